@@ -46,13 +46,16 @@ class Problem:
 
     def miniature(self) -> "Problem":
         """Return a few rows in the same layout, for loading libraries and compiling code."""
-        rows = slice(None, None, max(1, self.n_samples // 500))
-        X = self.X[rows]
+        rows = np.arange(0, self.n_samples, max(1, self.n_samples // 500))
+        if self.loss == "softmax":  # keep every class
+            rows = np.union1d(rows, np.unique(self.y, return_index=True)[1])
+        X = self.X[rows] if self.is_sparse else np.asarray(self.X)[rows]
+        fortran = isinstance(self.X, np.ndarray) and self.X.flags.f_contiguous
         return replace(
             self,
-            X=X.copy(order="K") if isinstance(X, np.ndarray) else X,
-            y=self.y[rows].copy(),
-            weights=None if self.weights is None else self.weights[rows].copy(),
+            X=np.asfortranarray(X) if fortran else X,
+            y=self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
             l2=self.l2 and max(self.l2, 1e-2),
         )
 
