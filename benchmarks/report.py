@@ -5,6 +5,8 @@ import statistics
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from contenders import ESTIMATOR, MINIMIZE, SKLEARN_DEFAULTS
 from problem import ACCURACY
 from timing import Run, Trial
@@ -92,5 +94,8 @@ def plot(standings: list[Standing], path: Path) -> None:
                 ax.loglog(run.seconds, max(run.error, floor), "*", c=colour, ms=12, label=name)
         ax.axhline(ACCURACY, color="grey", linestyle=":")
         ax.set(title=standing.workload, xlabel="seconds", ylabel="relative error")
+        shortest, longest = np.log10(ax.get_xlim())
+        ax.set_xlim(10 ** np.floor(shortest), 10 ** np.ceil(longest))
+        ax.tick_params(which="minor", labelbottom=False)
         ax.legend(fontsize="x-small")
     figure.savefig(path, dpi=110)

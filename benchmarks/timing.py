@@ -57,8 +57,10 @@ def search(contender: Contender, problem: Problem, optimum: float, limit: float)
             run = _fit(contender, problem, optimum, tolerance)
             yield run
             if run.accurate:
-                if tolerance is not None:
-                    yield _fit(contender, problem, optimum, 3 * tolerance)
+                looser = [] if tolerance is None else [3 * tolerance]
+                repeats = 3 if run.seconds < 0.1 else 1  # one short time would rank peers by luck
+                for again in [tolerance] * (repeats - 1) + looser * repeats:
+                    yield _fit(contender, problem, optimum, again)
                 return
 
     return _in_own_process(contender, problem, runs, limit)
