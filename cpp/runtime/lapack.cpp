@@ -1,0 +1,98 @@
+#include "runtime/lapack.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <stdexcept>
+
+#include "kernels/vectors.hpp"
+
+namespace gdfast {
+namespace {
+
+void* (*load)(const char*) = nullptr;
+
+// Loaded on first use. No lock is held meanwhile, as the loader takes the interpreter's.
+template <class... Arguments>
+class Routine {
+ public:
+  explicit constexpr Routine(const char* name) : name_(name) {}
+
+  void operator()(Arguments... arguments) {
+    if (!address_) address_ = load(name_);
+    reinterpret_cast<void (*)(Arguments...)>(address_.load())(arguments...);
+  }
+
+ private:
+  const char* name_;
+  std::atomic<void*> address_ = nullptr;
+};
+
+using Flag = const char*;
+using Size = const int*;
+Routine<Flag, Size, double*, Size, int*> dpotrf("dpotrf");
+Routine<Flag, Size, double*, Size, int*, int*, const double*, double*, int*> dpstrf("dpstrf");
+Routine<Flag, Flag, Size, double*, Size, double*, double*, Size, int*, Size, int*> dsyevd("dsyevd");
+
+// A row-major lower triangle is LAPACK's upper one.
+constexpr Flag kTriangle = "U";
+
+}  // namespace
+
+void set_lapack_loader(void* (*loader)(const char*)) { load = loader; }
+
+bool cholesky(Span matrix, Index n) {
+  const int size = static_cast<int>(n);
+  int info = 0;
+  if (n > 0) dpotrf(kTriangle, &size, matrix.data(), &size, &info);
+  return info == 0;
+}
+
+Index pivoted_cholesky(Span matrix, Index n, double tolerance, std::vector<Index>& order) {
+  const int size = static_cast<int>(n);
+  int rank = 0, info = 0;
+  std::vector<int> pivots(n);
+  Vector work(2 * n);
+  if (n > 0) {
+    dpstrf(kTriangle, &size, matrix.data(), &size, pivots.data(), &rank, &tolerance, work.data(),
+           &info);
+  }
+  order.resize(n);
+  for (Index i = 0; i < n; ++i) order[i] = rank > 0 ? pivots[i] - 1 : i;
+  // LAPACK accepts any positive first pivot.
+  return rank > 0 && matrix[0] * matrix[0] <= tolerance ? 0 : rank;
+}
+
+Vector symmetric_eigen(Span matrix, Index n) {
+  const int size = static_cast<int>(n);
+  const int reals = 1 + 6 * size + 2 * size * size, integers = 3 + 5 * size;
+  Vector values(n), work(reals);
+  std::vector<int> integer_work(integers);
+  int info = 0;
+  if (n > 0) {
+    dsyevd("V", kTriangle, &size, matrix.data(), &size, values.data(), work.data(), &reals,
+           integer_work.data(), &integers, &info);
+  }
+  if (info != 0) throw std::runtime_error("the eigenvalues of a matrix did not converge");
+  return values;
+}
+
+// These run between passes, where BLAS's threads would fight the pool's.
+void solve_lower(View factor, Index n, Span x) {
+  for (Index i = 0; i < std::ssize(x); ++i) {
+    x[i] = (x[i] - dot(factor.subspan(i * n, i), x.first(i))) / factor[i * n + i];
+  }
+}
+
+void solve_lower_transposed(View factor, Index n, Span x) {
+  for (Index i = std::ssize(x) - 1; i >= 0; --i) {
+    x[i] /= factor[i * n + i];
+    add_scaled(x.first(i), -x[i], factor.subspan(i * n, i));
+  }
+}
+
+void solve_cholesky(View factor, Index n, Span x) {
+  solve_lower(factor, n, x);
+  solve_lower_transposed(factor, n, x);
+}
+
+}  // namespace gdfast

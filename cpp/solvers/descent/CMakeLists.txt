@@ -1,0 +1,1 @@
+target_sources(_core PRIVATE local_judge.cpp)

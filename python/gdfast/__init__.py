@@ -1,0 +1,52 @@
+"""Fast, exact minimisation of empirical risk and of differentiable functions."""
+
+from gdfast._exports_functions import *  # noqa: F403
+from gdfast._exports_robust import *  # noqa: F403
+from gdfast._exports_sparse import *  # noqa: F403
+from gdfast._exports_stochastic import *  # noqa: F403
+from gdfast._losses import UCSD, Huber, JointHuber, Loss, Quantile, Tukey, Tweedie, Welsch
+from gdfast._methods.base import Method
+from gdfast._methods.coordinate import CoordinateDescent
+from gdfast._methods.dual import DualAscent
+from gdfast._methods.exact import Exact
+from gdfast._methods.gd import GD
+from gdfast._methods.interior_point import InteriorPoint
+from gdfast._methods.lbfgs import LBFGS
+from gdfast._methods.newton import Newton
+from gdfast._methods.proximal import ProximalGradient
+from gdfast._methods.sgd import SGD
+from gdfast._minimize import minimize
+from gdfast._result import ConvergenceWarning, History, Result, Status
+from gdfast._risk import ConstantRisk, LinearRisk
+from gdfast._runtime import show_config
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "GD",
+    "LBFGS",
+    "SGD",
+    "UCSD",
+    "ConstantRisk",
+    "ConvergenceWarning",
+    "CoordinateDescent",
+    "DualAscent",
+    "Exact",
+    "History",
+    "Huber",
+    "InteriorPoint",
+    "JointHuber",
+    "LinearRisk",
+    "Loss",
+    "Method",
+    "Newton",
+    "ProximalGradient",
+    "Quantile",
+    "Result",
+    "Status",
+    "Tukey",
+    "Tweedie",
+    "Welsch",
+    "minimize",
+    "show_config",
+]

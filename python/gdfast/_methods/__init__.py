@@ -1,0 +1,1 @@
+"""The methods that `minimize` can run."""

@@ -1,0 +1,107 @@
+"""The rows that a risk averages over."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gdfast import _core
+from gdfast._arrays import (
+    Floats,
+    Matrix,
+    as_matrix,
+    as_offsets,
+    as_weights,
+    core_view,
+    feature_names_of,
+)
+from gdfast._losses import Loss, Softmax
+from gdfast._targets import (
+    as_labels,
+    as_numeric_targets,
+    check_class_count,
+    classes_of,
+    encode_labels,
+)
+
+
+class Rows(ABC):
+    """Rows in memory or elsewhere."""
+
+    n_features: int
+    n_outputs: int
+    classes: NDArray[Any] | None
+    feature_names: tuple[str, ...] | None
+    has_offset: bool
+
+    @abstractmethod
+    def source(self) -> _core.RowSource:
+        """Return a handle for one thread to make passes with."""
+
+
+@dataclass(eq=False, repr=False)
+class MemoryRows(Rows):
+    X: Matrix
+    y: Floats  # (n_targets, n_samples)
+    weight: Floats | None
+    offset: Floats | None  # (n_outputs, n_samples)
+    n_outputs: int
+    classes: NDArray[Any] | None = None
+    feature_names: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        self.n_samples: int = self.X.shape[0]
+        self.n_features = self.X.shape[1]
+        self.has_offset = self.offset is not None
+        self.sparse = not isinstance(self.X, np.ndarray)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        X: Any,
+        y: Any,
+        loss: Loss,
+        sample_weight: Any = None,
+        offset: Any = None,
+        classes: NDArray[Any] | None = None,
+    ) -> Self:
+        """Check and convert the user's arrays. With `classes`, the labels may be any of those."""
+        matrix = as_matrix(X)
+        n_samples = matrix.shape[0]
+        weight = as_weights(sample_weight, n_samples)
+        if loss._classifies:
+            labels = as_labels(y, n_samples)
+            if classes is None:
+                classes = classes_of(labels)
+                if weight is not None and not weight.all():
+                    classes = classes_of(labels[weight > 0]) if weight.any() else classes
+            targets = encode_labels(labels, classes, loss) if n_samples else np.empty((1, 0))
+            n_outputs = len(classes) if isinstance(loss, Softmax) else 1
+        else:
+            targets = as_numeric_targets(y, n_samples, loss)
+            n_outputs = len(targets)
+        offsets = as_offsets(offset, n_samples, n_outputs)
+        return cls(matrix, targets, weight, offsets, n_outputs, classes, feature_names_of(X))
+
+    def check_whole(self, loss: Loss) -> None:
+        """Refuse what is allowed only in a part of the data."""
+        if self.n_samples == 0:
+            raise ValueError("the data is empty: X and y must have at least one row")
+        if self.weight is not None and not self.weight.any():
+            raise ValueError("sample_weight is all zero; at least one weight must be positive")
+        if self.classes is not None:
+            check_class_count(self.classes, loss)
+
+    def by_rows(self) -> Self:
+        """Return the same rows, with a CSC matrix copied to CSR."""
+        if not self.sparse or self.X.format == "csr":
+            return self
+        self.source()  # checks the indices, which SciPy would follow blindly
+        return replace(self, X=self.X.tocsr())
+
+    def source(self) -> _core.MemoryRows:
+        return _core.MemoryRows(
+            core_view(self.X), self.y, self.weight, self.offset, self.n_outputs, len(self.y)
+        )
