@@ -1,3 +1,6 @@
 """Public names; gdfast/__init__.py takes them from here."""
 
-__all__: list[str] = []
+from gdfast._schedules import RobbinsMonro
+from gdfast._updates import Adam, Momentum, Nesterov
+
+__all__ = ["Adam", "Momentum", "Nesterov", "RobbinsMonro"]
