@@ -14,7 +14,7 @@ import joblib
 import numpy as np
 from scipy import sparse
 
-from problem import Fit, Problem
+from problem import HUBER_EPSILON, Fit, Problem
 
 MAX_ITER = 10_000  # so that the tolerance decides
 DECADES = tuple(10.0**-k for k in range(1, 13))
@@ -68,10 +68,14 @@ def fit_estimator(package: str, problem: Problem, tol: float | None, **options: 
 
 def fit_minimize(problem: Problem, _: None) -> Fit:
     gdfast = import_module("gdfast")
+    losses = {
+        "quantile": gdfast.Quantile(problem.quantile),
+        "huber": gdfast.JointHuber(HUBER_EPSILON),
+    }
     risk = gdfast.LinearRisk(
         problem.X,
         problem.y,
-        loss=gdfast.Quantile(problem.quantile) if problem.loss == "quantile" else problem.loss,
+        loss=losses.get(problem.loss, problem.loss),
         l2=problem.l2,
         l1=problem.l1,
         sample_weight=problem.weights,
@@ -182,11 +186,6 @@ CYANURE = Contender("Cyanure", "cyanure", fit_cyanure)
 SNAPML = Contender("Snap ML", "snapml", fit_snapml)
 SKGLM = Contender("skglm", "skglm", fit_skglm)
 STATSMODELS = Contender("statsmodels", "statsmodels", fit_statsmodels)
-
-
-def ours(problem: Problem) -> list[Contender]:
-    """Return gdfast's interfaces to this problem."""
-    return [ESTIMATOR] if problem.loss == "huber" else [MINIMIZE, ESTIMATOR]
 
 
 def peers(problem: Problem) -> list[Contender]:

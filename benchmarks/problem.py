@@ -40,7 +40,7 @@ class Problem:
         return sparse.issparse(self.X)
 
     @property
-    def C(self) -> float:  # noqa: N802
+    def C(self) -> float:
         """The same penalty as scikit-learn's classifiers and LIBLINEAR state it."""
         return 1 / (self.n_samples * (2 * self.l2 + self.l1))
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import reference
 import report
 from cache import cached
-from contenders import Contender, ours, peers
+from contenders import ESTIMATOR, MINIMIZE, Contender, peers
 from datasets import MissingDataError
 from problem import Problem
 from report import Standing
@@ -61,7 +61,7 @@ def race(name: str, problem: Problem, options: argparse.Namespace) -> Standing:
     """Run one workload, printing each contender's line as it finishes."""
     optimum = cached(f"{name}-optimum", partial(find_optimum, name))
     standing = Standing(name, WORKLOADS[name].target)
-    for contender in ours(problem):
+    for contender in (MINIMIZE, ESTIMATOR):
         standing.ours[contender.name] = trial = repeat(
             contender, problem, optimum, None, options.limit
         )
