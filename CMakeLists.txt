@@ -33,6 +33,7 @@ pybind11_add_module(_core
   src/runtime.cpp
   src/solvers.cpp
   src/stochastic.cpp
+  cpp/data/checksum.cpp
   cpp/data/dataset.cpp
   cpp/data/matrix.cpp
   cpp/kernels/sparse_products.cpp

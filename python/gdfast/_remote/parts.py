@@ -1,0 +1,198 @@
+"""Rows in parts, which a pass visits one by one. Subclasses say where the parts are."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gdfast import _core
+from gdfast._arrays import Floats, as_array, core_view
+from gdfast._losses import Loss, RobustLoss, Softmax
+from gdfast._remote.survey import Survey
+from gdfast._rows import MemoryRows, Rows
+from gdfast._targets import check_class_count
+
+T = TypeVar("T")
+
+
+class Part(NamedTuple):
+    """Some rows as the user gave them. X is None for a constant risk."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    offset: Any = None
+
+    @property
+    def lead(self) -> Any:
+        return self.y if self.X is None else self.X
+
+    def check_lengths(self, lengths: list[tuple[int, ...]]) -> None:
+        """Take the first dimension of each column, which a number or None does not have."""
+        given = [(name, size[0]) for name, size in zip(self._fields, lengths, strict=True) if size]
+        for name, length in given:
+            if length != given[0][1]:
+                raise ValueError(f"{name} has {length} rows, but {given[0][0]} has {given[0][1]}")
+
+    def is_empty(self) -> bool:
+        return all(np.shape(column)[:1] == (0,) for column in (self.lead, self.y))
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Does one job on one part, wherever that is. An empty part gives None."""
+
+    loss: Loss
+    noun: str
+    verifies: bool  # whether each reading must match the first
+    classes: NDArray[Any] | None = None
+
+    def survey(self, part: Part, index: int, _: None) -> tuple[Survey | None, list[int]]:
+        """Return the part's survey, and its fingerprint in a list."""
+        if part.is_empty():
+            return None, [0]
+        with self._located(index):
+            rows = self._convert(part, surveying=True)
+            survey = Survey.of(rows, f"{self.noun} {index}", index)
+            return survey, [self._fingerprint(rows, part)]
+
+    def sum(self, request: tuple[Any, ...], part: Part, index: int, known: int) -> Floats | None:
+        with self._located(index):
+            rows = self._read_again(part, known)
+            if rows is None:
+                return None
+            wants_gram = request[0]
+            return _core.remote.sum_part((rows.by_rows() if wants_gram else rows).source(), request)
+
+    def check_finite(self, part: Part, index: int, known: int) -> None:
+        with self._located(index):
+            if rows := self._read_again(part, known):
+                rows.source().check_finite()
+
+    def _convert(self, part: Part, surveying: bool = False) -> MemoryRows:
+        X, y, weight, offset = part
+        if X is None:
+            X = np.empty((len(y), 0))
+        # An offset has a column for each class, and the classes are not known yet.
+        unknown_shape = surveying and isinstance(self.loss, Softmax) and offset is not None
+        if unknown_shape:
+            offset = 0.0
+        return MemoryRows.from_arrays(X, y, self.loss, weight, offset, self.classes)
+
+    def _read_again(self, part: Part, known: int) -> MemoryRows | None:
+        rows = None if part.is_empty() else self._convert(part)
+        if (self._fingerprint(rows, part) if rows else 0) != known:
+            raise ValueError(
+                "the rows changed between two passes. The source must give the same rows in the "
+                "same order every time; fix its seed, or save what it makes"
+            )
+        return rows
+
+    def _fingerprint(self, rows: MemoryRows, part: Part) -> int:
+        if not self.verifies:
+            return rows.n_samples
+        X = core_view(rows.X)[:3] if rows.sparse else [rows.X]
+        y = _label_codes(part.y) if self.loss._classifies else rows.y
+        arrays = [*X, y] if rows.weight is None else [*X, y, rows.weight]
+        return hash((rows.X.shape, *map(_core.remote.checksum, arrays)))
+
+    @contextmanager
+    def _located(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(f"in {self.noun} {index}: {error}") from None
+
+
+def _label_codes(y: Any) -> NDArray[Any]:
+    """Return the labels as plain bytes, which do not depend on the classes of other parts."""
+    labels = as_array("y", y)
+    return np.ascontiguousarray(np.array(labels.tolist()) if labels.dtype.hasobject else labels)
+
+
+def _merge_surveys(
+    first: tuple[Survey | None, list[int]], second: tuple[Survey | None, list[int]]
+) -> tuple[Survey | None, list[int]]:
+    (one, prints), (other, more_prints) = first, second
+    return one.merged(other) if one and other else one or other, prints + more_prints
+
+
+def _add_sums(first: Floats | None, second: Floats | None) -> Floats | None:
+    if first is None or second is None:
+        return second if first is None else first
+    with np.errstate(all="ignore"):  # a trial step may overflow
+        total = first + second
+    total[0] = max(first[0], second[0])  # see src/remote.cpp
+    return total
+
+
+def needs_row_access(loss: Loss) -> str | None:
+    """Return why passes alone cannot even evaluate this loss, or None."""
+    if isinstance(loss, RobustLoss) and loss._threshold is None:
+        return (
+            f"the automatic scale of the {loss.name} loss needs the rows in memory; give "
+            f"{type(loss).__name__}({loss._threshold_name}=...), or use JointHuber, which fits one"
+        )
+    return None
+
+
+class PartitionedRows(Rows):
+    """Surveys the parts in one round when it is made; each pass is one more round."""
+
+    noun: ClassVar[str]
+
+    def __init__(self, loss: Loss, verifies: bool) -> None:
+        if reason := needs_row_access(loss):
+            raise ValueError(reason)
+        self._fingerprints: list[int] | None = None
+        reader = Reader(loss, self.noun, verifies)
+        survey, self._fingerprints = self._fold(reader.survey, _merge_surveys) or (None, [])
+        if survey is None:
+            raise ValueError("the data is empty: X and y must have at least one row")
+        if survey.targets is None:
+            raise ValueError("sample_weight is all zero; at least one weight must be positive")
+        self.classes = survey.classes
+        self.n_features = survey.n_features
+        self.feature_names = survey.feature_names
+        self.has_offset = survey.has_offset
+        self.n_samples = survey.n_samples
+        self.total_weight = survey.weight
+        self.sparse = survey.sparse
+        self._survey = survey
+        self._typical_row = survey.typical_row()
+        self._read_with(replace(reader, classes=self.classes))
+
+    def _read_with(self, reader: Reader) -> None:
+        self._reader = reader
+        self.n_outputs = self._survey.n_targets
+        if self.classes is not None:
+            check_class_count(self.classes, reader.loss)
+            self.n_outputs = len(self.classes) if isinstance(reader.loss, Softmax) else 1
+
+    def for_loss(self, loss: Loss) -> Self:
+        """Return the same rows with their labels coded for another classification loss."""
+        other = copy(self)
+        other._read_with(replace(self._reader, loss=loss))
+        return other
+
+    @abstractmethod
+    def _fold(self, job: Callable[[Part, int, Any], T], combine: Callable[[T, T], T]) -> T | None:
+        """Call job(part, index, fingerprint) on every part, and combine in a fixed order."""
+
+    def source(self) -> _core.RowSource:
+        return _core.remote.RemoteRows(self, self.n_samples, self._survey.stored, self._typical_row)
+
+    def some_targets(self) -> MemoryRows:
+        return self._survey.target_sample()
+
+    def sum(self, request: tuple[Any, ...]) -> Floats | None:
+        return self._fold(partial(self._reader.sum, request), _add_sums)
+
+    def check_finite(self) -> None:
+        self._fold(self._reader.check_finite, lambda *_: None)
