@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import reference
+import optima
 import report
 from cache import cached
 from contenders import ESTIMATOR, MINIMIZE, Contender, peers
@@ -29,7 +29,7 @@ OUT_OF_THE_RACE = 3
 
 def reference_optimum(name: str) -> float:
     warnings.simplefilter("ignore")
-    return reference.optimum(WORKLOADS[name].make())
+    return optima.optimum(WORKLOADS[name].make())
 
 
 def find_optimum(name: str) -> float:
