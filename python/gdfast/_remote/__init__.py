@@ -17,9 +17,9 @@ def remote_rows(X: Any, y: Any, loss: Loss, sample_weight: Any, offset: Any) -> 
     """Return the rows, unless they are to be used in memory. X is None for a constant risk."""
     whole = Part(X, y, sample_weight, offset)
     if is_dask(whole.lead):
-        return DaskRows(whole, loss)
+        return dask_rows(X, y, loss, sample_weight, offset)
     return MappedRows(whole, loss) if is_streamed(whole, loss) else None
 
 
-def dask_rows(X: Any, y: Any, loss: Loss, sample_weight: Any, offset: Any) -> Rows:
+def dask_rows(X: Any, y: Any, loss: Loss, sample_weight: Any, offset: Any) -> DaskRows:
     return DaskRows(Part(X, y, sample_weight, offset), loss)

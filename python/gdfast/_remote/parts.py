@@ -1,5 +1,6 @@
 """Rows in parts, which a pass visits one by one. Subclasses say where the parts are."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from gdfast import _core
 from gdfast._arrays import Floats, as_array, core_view
 from gdfast._losses import Loss, RobustLoss, Softmax
-from gdfast._remote.survey import Survey
+from gdfast._remote.survey import Survey, weight_of
 from gdfast._rows import MemoryRows, Rows
 from gdfast._targets import check_class_count
 
@@ -52,6 +53,7 @@ class Reader:
     noun: str
     verifies: bool  # whether each reading must match the first
     classes: NDArray[Any] | None = None
+    changes: tuple[Callable[[MemoryRows], MemoryRows], ...] = ()
 
     def survey(self, part: Part, index: int, _: None) -> tuple[Survey | None, list[int]]:
         """Return the part's survey, and its fingerprint in a list."""
@@ -62,18 +64,20 @@ class Reader:
             survey = Survey.of(rows, f"{self.noun} {index}", index)
             return survey, [self._fingerprint(rows, part)]
 
-    def sum(self, request: tuple[Any, ...], part: Part, index: int, known: int) -> Floats | None:
+    def apply(self, job: Callable[[MemoryRows], T], part: Part, index: int, known: int) -> T | None:
+        """Return job(rows), once the part is seen to have the `known` fingerprint."""
         with self._located(index):
-            rows = self._read_again(part, known)
+            rows = None if part.is_empty() else self._convert(part)
+            if (self._fingerprint(rows, part) if rows else 0) != known:
+                raise ValueError(
+                    "the rows changed between two passes. The source must give the same rows in "
+                    "the same order every time; fix its seed, or save what it makes"
+                )
             if rows is None:
                 return None
-            wants_gram = request[0]
-            return _core.remote.sum_part((rows.by_rows() if wants_gram else rows).source(), request)
-
-    def check_finite(self, part: Part, index: int, known: int) -> None:
-        with self._located(index):
-            if rows := self._read_again(part, known):
-                rows.source().check_finite()
+            for change in self.changes:
+                rows = change(rows)
+            return job(rows)
 
     def _convert(self, part: Part, surveying: bool = False) -> MemoryRows:
         X, y, weight, offset = part
@@ -84,15 +88,6 @@ class Reader:
         if unknown_shape:
             offset = 0.0
         return MemoryRows.from_arrays(X, y, self.loss, weight, offset, self.classes)
-
-    def _read_again(self, part: Part, known: int) -> MemoryRows | None:
-        rows = None if part.is_empty() else self._convert(part)
-        if (self._fingerprint(rows, part) if rows else 0) != known:
-            raise ValueError(
-                "the rows changed between two passes. The source must give the same rows in the "
-                "same order every time; fix its seed, or save what it makes"
-            )
-        return rows
 
     def _fingerprint(self, rows: MemoryRows, part: Part) -> int:
         if not self.verifies:
@@ -121,6 +116,23 @@ def _merge_surveys(
 ) -> tuple[Survey | None, list[int]]:
     (one, prints), (other, more_prints) = first, second
     return one.merged(other) if one and other else one or other, prints + more_prints
+
+
+def _check_finite(rows: MemoryRows) -> None:
+    rows.source().check_finite()
+
+
+def _listed(job: Callable[[MemoryRows], T], rows: MemoryRows) -> list[T]:
+    return [job(rows)]
+
+
+def _join_lists(first: list[T] | None, second: list[T] | None) -> list[T]:
+    return (first or []) + (second or [])
+
+
+def _sum(request: tuple[Any, ...], rows: MemoryRows) -> Floats:
+    wants_gram = request[0]
+    return _core.remote.sum_part((rows.by_rows() if wants_gram else rows).source(), request)
 
 
 def _add_sums(first: Floats | None, second: Floats | None) -> Floats | None:
@@ -158,28 +170,19 @@ class PartitionedRows(Rows):
         if survey.targets is None:
             raise ValueError("sample_weight is all zero; at least one weight must be positive")
         self.classes = survey.classes
+        self.n_outputs = survey.n_targets
+        if self.classes is not None:
+            check_class_count(self.classes, loss)
+            self.n_outputs = len(self.classes) if isinstance(loss, Softmax) else 1
         self.n_features = survey.n_features
         self.feature_names = survey.feature_names
         self.has_offset = survey.has_offset
         self.n_samples = survey.n_samples
-        self.total_weight = survey.weight
+        self._weight: float | None = survey.weight
         self.sparse = survey.sparse
         self._survey = survey
         self._typical_row = survey.typical_row()
-        self._read_with(replace(reader, classes=self.classes))
-
-    def _read_with(self, reader: Reader) -> None:
-        self._reader = reader
-        self.n_outputs = self._survey.n_targets
-        if self.classes is not None:
-            check_class_count(self.classes, reader.loss)
-            self.n_outputs = len(self.classes) if isinstance(reader.loss, Softmax) else 1
-
-    def for_loss(self, loss: Loss) -> Self:
-        """Return the same rows with their labels coded for another classification loss."""
-        other = copy(self)
-        other._read_with(replace(self._reader, loss=loss))
-        return other
+        self._reader = replace(reader, classes=self.classes)
 
     @abstractmethod
     def _fold(self, job: Callable[[Part, int, Any], T], combine: Callable[[T, T], T]) -> T | None:
@@ -192,7 +195,24 @@ class PartitionedRows(Rows):
         return self._survey.target_sample()
 
     def sum(self, request: tuple[Any, ...]) -> Floats | None:
-        return self._fold(partial(self._reader.sum, request), _add_sums)
+        return self._fold(partial(self._reader.apply, partial(_sum, request)), _add_sums)
 
     def check_finite(self) -> None:
-        self._fold(self._reader.check_finite, lambda *_: None)
+        self.collect(_check_finite)
+
+    def collect(self, job: Callable[[MemoryRows], T]) -> list[T]:
+        """Return the small results of `job` on each part that has rows, in order; one round."""
+        return self._fold(partial(self._reader.apply, partial(_listed, job)), _join_lists) or []
+
+    def map(self, change: Callable[[MemoryRows], MemoryRows]) -> Self:
+        """Return these rows with `change`, which must leave X alone, applied at each reading."""
+        other = copy(self)
+        other._reader = replace(self._reader, changes=(*self._reader.changes, change))
+        other._weight = None
+        return other
+
+    @property
+    def total_weight(self) -> float:
+        if self._weight is None:
+            self._weight = math.fsum(self.collect(weight_of))
+        return self._weight

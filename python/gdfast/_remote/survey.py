@@ -14,6 +14,10 @@ _CENTRES = 9  # their median is an outlier only if 5 are
 _TARGETS = 1024  # enough for a starting intercept and scale
 
 
+def weight_of(rows: MemoryRows) -> float:
+    return float(rows.n_samples if rows.weight is None else rows.weight.sum())
+
+
 @dataclass(frozen=True)
 class Sample:
     """Draws in proportion to weight, which stay so when the samples of two parts are merged.
@@ -51,7 +55,7 @@ class Survey:
 
     @classmethod
     def of(cls, rows: MemoryRows, name: str, seed: int) -> Self:
-        weight = float(rows.n_samples if rows.weight is None else rows.weight.sum())
+        weight = weight_of(rows)
         survey = cls(
             name,
             rows.n_samples,
