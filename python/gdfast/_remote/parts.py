@@ -126,7 +126,7 @@ def _listed(job: Callable[[MemoryRows], T], rows: MemoryRows) -> list[T]:
     return [job(rows)]
 
 
-def _join_lists(first: list[T] | None, second: list[T] | None) -> list[T]:
+def _join_lists(first: list[T] | None, second: list[T] | None) -> list[T] | None:
     return (first or []) + (second or [])
 
 
