@@ -4,13 +4,21 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from importlib import import_module
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import numpy as np
 
 from gdfast import _core
 from gdfast._arrays import as_matrix, feature_names_of
 from gdfast._losses import Loss
-from gdfast._remote.dask_blocks import block_lengths, cut_local, is_dask, recut, row_blocks
+from gdfast._remote.dask_blocks import (
+    count_rows,
+    cut_local,
+    is_dask,
+    known_lengths,
+    recut,
+    row_blocks,
+)
 from gdfast._remote.parts import Part, PartitionedRows
 from gdfast._runtime import thread_limit
 
@@ -20,9 +28,12 @@ T = TypeVar("T")
 _FAN_IN = 16
 
 
+def _scheduler() -> Any:
+    return import_module("dask.base").get_scheduler() or import_module("dask.threaded").get
+
+
 def _on_cluster() -> bool:
-    scheduler = import_module("dask.base").get_scheduler()
-    return getattr(scheduler, "__module__", "").startswith("distributed")
+    return getattr(_scheduler(), "__module__", "").startswith("distributed")
 
 
 def _aligned(whole: Part, keep: bool) -> tuple[list[list[Any]], list[int]]:
@@ -33,11 +44,12 @@ def _aligned(whole: Part, keep: bool) -> tuple[list[list[Any]], list[int]]:
     dask = import_module("dask")
     lazy = {name: column for name, column in whole._asdict().items() if is_dask(column)}
     blocks = [row_blocks(column) for column in lazy.values()]
-    if keep:
-        if hasattr(whole.X, "iloc"):  # a frame would be copied again in every round
-            blocks[0] = list(map(dask.delayed(_frame_matrix), blocks[0], range(len(blocks[0]))))
-        blocks = list(dask.persist(*blocks, optimize_graph=False))
-    lengths = block_lengths(list(lazy.values()), blocks)
+    if keep and hasattr(whole.X, "iloc"):  # a frame would be copied again in every round
+        blocks[0] = list(map(dask.delayed(_frame_matrix), blocks[0], range(len(blocks[0]))))
+    lengths = [known_lengths(column) for column in lazy.values()]
+    if not all(lengths):
+        blocks = list(dask.persist(*blocks, optimize_graph=False)) if keep else blocks
+        lengths = count_rows(lengths, blocks)
     totals = {name: (sum(sizes),) for name, sizes in zip(lazy, lengths, strict=True)}
     whole.check_lengths([totals.get(n) or np.shape(c)[:1] for n, c in whole._asdict().items()])
     wanted = lengths[0]
@@ -77,25 +89,39 @@ class DaskRows(PartitionedRows):
 
     def __init__(self, whole: Part, loss: Loss) -> None:
         keep = _on_cluster()
-        self._columns, _ = _aligned(whole, keep)
+        columns, _ = _aligned(whole, keep)
+        # Each round adds its own tasks to this graph: going through `delayed` takes twice as long.
+        blocks = [block for column in columns for block in column if is_dask(block)]
+        merged = import_module("dask.highlevelgraph").HighLevelGraph.merge
+        self._graph = dict(merged(*(block.dask for block in blocks)))
+        refer = import_module("dask.task_spec").TaskRef
+        self._parts = [
+            [refer(block.key) if is_dask(block) else block for block in part]
+            for part in zip(*columns, strict=True)
+        ]
         super().__init__(loss, verifies=not keep)
         self.feature_names = feature_names_of(whole.X)
 
     def _fold(self, job: Callable[[Part, int, Any], T], combine: Callable[[T, T], T]) -> T:
-        dask = import_module("dask")
-        run, add = dask.delayed(_run), dask.delayed(_combine)
-        shared = dask.delayed(job, traverse=False)
+        spec = import_module("dask.task_spec")
+        graph, name = dict(self._graph), f"gdfast-{uuid4().hex}"
+
+        def task(*call: Any) -> Any:
+            key = (name, len(graph))
+            graph[key] = spec.Task(key, *call)
+            return spec.TaskRef(key)
+
         known = self._fingerprints
         results = [
-            run(shared, index, known and known[index], *blocks)
-            for index, blocks in enumerate(zip(*self._columns, strict=True))
+            task(_run, job, index, known and known[index], *part)
+            for index, part in enumerate(self._parts)
         ]
-        while len(results) > 1:
+        while len(results) > _FAN_IN:
             groups = range(0, len(results), _FAN_IN)
-            results = [add(combine, *results[i : i + _FAN_IN]) for i in groups]
-        threads = dask.config.get("num_workers", None) or _core.thread_count()
-        total: T = results[0].compute(optimize_graph=False, num_workers=threads)
-        return total
+            results = [task(_combine, combine, *results[i : i + _FAN_IN]) for i in groups]
+        threads = import_module("dask.config").get("num_workers", None) or _core.thread_count()
+        keys = [result.key for result in results]
+        return reduce(combine, _scheduler()(graph, keys, num_workers=threads))
 
 
 def _predict_block(function: Callable[..., Any], X: Any, offset: Any) -> Any:
@@ -112,7 +138,7 @@ def lazy_map(function: Callable[..., Any], X: Any, offset: Any) -> Any:
     else:
         blocks = row_blocks(X)
         offsets = [offset] * len(blocks)
-        lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(blocks)
+        lengths = known_lengths(X) or [np.nan] * len(blocks)
     # No rows, to check the columns now and to learn the type and shape of the result.
     no_rows = X._meta if hasattr(X, "iloc") else np.empty((0, *X.shape[1:]))
     meta = function(no_rows, offset=0.0)

@@ -1,6 +1,5 @@
 """Cuts Dask arrays and frames, and the columns that go with them, into matching blocks of rows."""
 
-from collections.abc import Sequence
 from importlib import import_module
 from itertools import pairwise
 from typing import Any
@@ -26,16 +25,18 @@ def row_blocks(collection: Any) -> list[Any]:
     return list(blocks.ravel()) if isinstance(blocks, np.ndarray) else list(blocks)
 
 
-def block_lengths(collections: Sequence[Any], blocks: Sequence[list[Any]]) -> list[list[int]]:
-    """Return the rows in each block of each collection, counting the unknown in one round."""
+def known_lengths(collection: Any) -> list[int]:
+    """Return the number of rows in each block, or an empty list if Dask does not know them."""
+    lengths = collection.chunks[0] if hasattr(collection, "numblocks") else [np.nan]
+    return [] if np.isnan(sum(lengths)) else list(lengths)
+
+
+def count_rows(lengths: list[list[int]], blocks: list[list[Any]]) -> list[list[int]]:
+    """Fill in the unknown lengths of several collections' blocks, in one round."""
     dask = import_module("dask")
     count = dask.delayed(_row_count)
-    known = [getattr(collection, "chunks", [[np.nan]])[0] for collection in collections]
-    lengths = [
-        list(map(count, its_blocks)) if np.isnan(sum(sizes)) else list(sizes)
-        for sizes, its_blocks in zip(known, blocks, strict=True)
-    ]
-    return list(dask.compute(*lengths))
+    lazy = [known or list(map(count, own)) for known, own in zip(lengths, blocks, strict=True)]
+    return list(dask.compute(*lazy))
 
 
 def recut(blocks: list[Any], lengths: list[int], wanted: list[int]) -> list[Any]:
