@@ -1,7 +1,79 @@
+// Users' functions, gradient descent, L-BFGS and the test for a local minimum.
 #include "bindings.hpp"
+#include "runtime/progress.hpp"
+#include "solvers/descent/gradient_descent.hpp"
+#include "solvers/descent/local_judge.hpp"
+#include "solvers/descent/quasi_newton.hpp"
+#include "user_functions.hpp"
 
 namespace gdfast {
+namespace {
 
-void bind_descent(py::module_) {}
+void require_fit(const Objective& objective, const Vector& x) {
+  require(std::ssize(x) == objective.size(), "wrong number of parameters");
+}
+
+Outcome descend(Objective& objective, Vector x0, const Settings& settings, const Schedule* schedule,
+                UpdateRule rule, int stop, bool polish, bool blind, const py::object& smoothness) {
+  require_fit(objective, x0);
+  Descent descent{std::nullopt, rule, static_cast<StopRule>(stop), polish, blind};
+  if (schedule) descent.schedule = *schedule;
+  if (!smoothness.is_none()) {
+    descent.smoothness = [&smoothness] {
+      const py::gil_scoped_acquire gil;
+      return smoothness().cast<double>();
+    };
+  }
+  const py::gil_scoped_release release;
+  return gradient_descent(objective, std::move(x0), settings, descent);
+}
+
+Outcome lbfgs(Objective& objective, Vector x0, const Settings& settings, Index memory) {
+  require_fit(objective, x0);
+  return quasi_newton(objective, std::move(x0), settings, memory);
+}
+
+// The status of a run that ended at x, and the shape there.
+std::pair<int, int> classify(Objective& objective, Vector x, double tol) {
+  require_fit(objective, x);
+  const Point point = objective.at(std::move(x));
+  LocalJudge judge(objective, tol);
+  const Status status = judge.classify(point);
+  return {static_cast<int>(status), static_cast<int>(judge.last_survey().shape)};
+}
+
+// While it lives, long runs on this thread report to a Python function.
+class ProgressWatch {
+ public:
+  explicit ProgressWatch(const py::object& report)
+      : hook_([held = hold(report)](Index iterations) {
+          const py::gil_scoped_acquire gil;
+          (*held)(iterations);
+        }) {}
+
+  void enter() { outer_ = std::exchange(progress_hook, &hook_); }
+  void exit(const py::args&) { progress_hook = outer_; }
+
+ private:
+  ProgressHook hook_;
+  const ProgressHook* outer_ = nullptr;
+};
+
+}  // namespace
+
+void bind_descent(py::module_ module) {
+  py::classh<PythonFunction, Objective>(module, "PythonFunction")
+      .def(py::init<const Vector&, const py::tuple&, py::object, py::object, py::tuple,
+                    py::object>());
+  py::classh<CompiledFunction, Objective>(module, "CompiledFunction")
+      .def(py::init<const Vector&, const py::object&, const py::object&>());
+  py::class_<ProgressWatch>(module, "ProgressWatch")
+      .def(py::init<const py::object&>())
+      .def("__enter__", &ProgressWatch::enter)
+      .def("__exit__", &ProgressWatch::exit);
+  module.def("gradient_descent", descend);
+  module.def("lbfgs", lbfgs, ReleaseGil());
+  module.def("classify", classify, ReleaseGil());
+}
 
 }  // namespace gdfast

@@ -9,6 +9,15 @@ bool SecantMemory::add(const Point& from, const Point& to) {
   spare_.y = to.gradient;
   add_scaled(spare_.s, -1, from.x);
   add_scaled(spare_.y, -1, from.gradient);
+  return keep_spare();
+}
+
+bool SecantMemory::add(const Pair& pair) {
+  spare_ = pair;
+  return keep_spare();
+}
+
+bool SecantMemory::keep_spare() {
   spare_.sy = dot(spare_.s, spare_.y);
   if (!(spare_.sy > 0 && std::isfinite(spare_.sy))) return false;
   pairs_.push_back(std::move(spare_));
@@ -20,14 +29,15 @@ bool SecantMemory::add(const Point& from, const Point& to) {
 }
 
 void SecantMemory::apply(Span v, const std::function<void(Span)>& initial) const {
-  Vector shares(pairs_.size());
-  for (Index i = std::ssize(pairs_) - 1; i >= 0; --i) {
-    shares[i] = dot(pairs_[i].s, v) / pairs_[i].sy;
-    add_scaled(v, -shares[i], pairs_[i].y);
+  shares_.clear();
+  for (auto pair = pairs_.rbegin(); pair != pairs_.rend(); ++pair) {
+    shares_.push_back(dot(pair->s, v) * (1 / pair->sy));
+    add_scaled(v, -shares_.back(), pair->y);
   }
   initial(v);
-  for (Index i = 0; i < std::ssize(pairs_); ++i) {
-    add_scaled(v, shares[i] - dot(pairs_[i].y, v) / pairs_[i].sy, pairs_[i].s);
+  for (const Pair& pair : pairs_) {
+    add_scaled(v, shares_.back() - dot(pair.y, v) * (1 / pair.sy), pair.s);
+    shares_.pop_back();
   }
 }
 

@@ -20,6 +20,7 @@ class SecantMemory {
 
   // Keeps the pair unless its curvature is not positive; returns whether it did.
   bool add(const Point& from, const Point& to);
+  bool add(const Pair& pair);
   void clear() { pairs_.clear(); }
   const std::deque<Pair>& pairs() const { return pairs_; }
 
@@ -27,9 +28,12 @@ class SecantMemory {
   void apply(Span v, const std::function<void(Span)>& initial) const;
 
  private:
+  bool keep_spare();
+
   Index capacity_;
   std::deque<Pair> pairs_;  // oldest first
   Pair spare_;
+  mutable Vector shares_;
 };
 
 }  // namespace gdfast

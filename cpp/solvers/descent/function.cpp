@@ -1,0 +1,77 @@
+#include "solvers/descent/function.hpp"
+
+#include "runtime/interrupt.hpp"
+
+namespace gdfast {
+namespace {
+
+// The square and cube roots of epsilon, which balance rounding against truncation.
+constexpr double kForwardShare = 1.5e-8, kCentralShare = 6e-6;
+constexpr double kRetryFactor = 32;
+constexpr int kRetries = 8;
+
+}  // namespace
+
+Function::Function(View x0, bool has_gradient) : differenced(!has_gradient), sloped_(x0.size()) {
+  for (const double x : x0) typical_.push_back(x == 0 ? 1 : std::min(1.0, std::abs(x)));
+}
+
+double Function::evaluate(View x, Span gradient) {
+  ++value_count;
+  gradient_count += !gradient.empty();
+  poll_interrupt();
+  if (!differenced || gradient.empty()) return call(x, gradient);
+  const double value = call(x, {});
+  probe_.assign(x.begin(), x.end());
+  for (Index j = 0; j < size(); ++j) {
+    gradient[j] = std::isfinite(value) ? partial_derivative(j, value) : kNaN;
+  }
+  return value;
+}
+
+// The change of the value when variable j moves by `offset`, which is rounded to the true move.
+double Function::change(Index j, double& offset, double value) {
+  const double x = probe_[j];
+  probe_[j] = proximal.project(j, x + offset);
+  offset = probe_[j] - x;
+  const double moved = offset == 0 ? value : evaluate(probe_, {});
+  probe_[j] = x;
+  return moved - value;
+}
+
+double Function::partial_derivative(Index j, double value) {
+  const double x = probe_[j];
+  const double above = proximal.project(j, kInfinity) - x;
+  const double below = x - proximal.project(j, -kInfinity);
+  const double room = std::max(above, below), side = above >= below ? 1 : -1;
+  if (room == 0) return 0;
+  const double lost = 1e3 * kEpsilon * std::abs(value);  // fewer than three digits
+  const double size = std::max(std::abs(x), typical_[j]);
+  if (rough && sloped_[j]) {
+    double a = side * kForwardShare * size;
+    const double rise = change(j, a, value);
+    if (std::abs(rise) > lost && std::isfinite(rise)) return rise / a;
+  }
+
+  double h = std::min(kCentralShare * size, room / 2), slope = kNaN;
+  for (int retry = 0; retry <= kRetries; ++retry) {
+    // The slope of the parabola through three points, which near a bound lie to one side.
+    double a = side * h, b = std::min(above, below) >= h ? -a : 2 * a;
+    const double rise_a = change(j, a, value), rise_b = change(j, b, value);
+    if (a == 0 || b == 0 || a == b) return b == 0 ? 0 : rise_b / b;
+    if (!std::isfinite(rise_a + rise_b)) {
+      if (!std::isnan(slope)) break;
+      h /= kRetryFactor;
+      continue;
+    }
+    slope = (rise_a / a * b - rise_b / b * a) / (b - a);
+    if (retry > 0) typical_[j] = h / kCentralShare;
+    const double widest = std::min(0.01 * std::max(1.0, std::abs(x)), room / 2);
+    if (std::max(std::abs(rise_a), std::abs(rise_b)) > lost || kRetryFactor * h > widest) break;
+    h *= kRetryFactor;
+  }
+  sloped_[j] = slope != 0;
+  return slope;
+}
+
+}  // namespace gdfast

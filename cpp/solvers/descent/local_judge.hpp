@@ -1,0 +1,79 @@
+// The test for a local minimum: the predicted decrease and the predicted step are both negligible,
+// and no direction leads down. docs/functions.md gives the thresholds.
+#pragma once
+
+#include "solvers/descent/survey.hpp"
+#include "solvers/judge.hpp"
+
+namespace gdfast {
+
+class LocalJudge final : public Judge {
+ public:
+  LocalJudge(Objective& objective, double tol);
+
+  std::optional<Verdict> check(const Point& point) override;
+  Verdict conclude(const Point& point) override { return conclude(point, false); }
+  // `stuck` says that a line search could not lower the value.
+  Verdict conclude(const Point& point, bool stuck);
+
+  // For a point with no run behind it, which is stationary if the predicted step is below tol.
+  Status classify(const Point& point);
+
+  // Takes note of a point on the way, without judging it.
+  void note(const Point& point);
+
+  // As `note`, but an iterate that has grown hugely is checked for an unbounded objective.
+  std::optional<Verdict> check_runaway(const Point& point);
+
+  // The size of a move from the point that was last surveyed, as `tol` measures it.
+  double relative_step(View move) const { return relative_size(move, step_length_); }
+
+  // The latest survey, and how many there have been.
+  const Survey& last_survey() const { return survey_; }
+  Index surveys() const { return surveys_; }
+
+ private:
+  // How far the minimum is: the relative step, and the decrease.
+  struct Distance {
+    double step, decrease;
+  };
+  // A point on the way, with the size of its slope.
+  struct Milestone {
+    Vector x;
+    double value = kNaN, slope = kNaN;
+  };
+
+  void measure_lengths(const Point& point);
+  Site site_at(const Point& point) const;
+  Index budget(Index free, bool suspicious) const;
+  std::optional<Distance> extrapolate(const Point& point) const;
+  Distance look(const Point& point);
+  double excess(Distance distance, const Point& point, bool final) const;
+  double rounding(const Point& point) const;
+  Verdict stationary_verdict(Distance distance) const;
+  std::optional<Verdict> unbounded_verdict(const Point& point, Distance distance);
+
+  Objective& objective_;
+  Risk* risk_;
+  double tol_;
+
+  Vector start_, largest_;  // the first point, and each variable's largest size since
+  double start_value_ = kNaN, slope_ = kNaN;
+  Milestone older_, newer_;
+  double look_below_ = kInfinity, look_beyond_ = kInfinity;
+
+  Vector spread_;  // of a risk: how much each parameter moves a prediction
+  Vector probe_length_, step_length_;
+  Survey survey_;
+  Vector surveyed_x_;
+  Index surveys_ = 0;
+};
+
+inline constexpr const char* kLineSearchAdvice =
+    " The line search made no more progress: the gradient may be wrong (see "
+    "gdfast.check_gradient), or the function noisy or not smooth.";
+
+// For a start whose value or gradient is not finite.
+Verdict non_finite_verdict(const Point& point);
+
+}  // namespace gdfast

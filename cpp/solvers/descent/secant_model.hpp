@@ -1,0 +1,37 @@
+// The directions of L-BFGS, with a diagonal scaling that is learnt on the way, within bounds.
+#pragma once
+
+#include "solvers/secant_memory.hpp"
+
+namespace gdfast {
+
+class SecantModel {
+ public:
+  SecantModel(const Proximal& proximal, Index memory) : proximal_(proximal), memory_(memory) {}
+
+  // Forgets everything, and starts from this diagonal of the inverse Hessian.
+  void restart(Vector diagonal);
+  void learn(const Point& from, const Point& to);
+  // Conjugate pairs that span the free variables make the model exact.
+  void adopt(const std::vector<SecantMemory::Pair>& pairs);
+  bool empty() const { return memory_.pairs().empty(); }
+
+  // Finds a direction, of which a whole step stays within the bounds. Returns the largest step that
+  // does so.
+  double direct(const Point& point, Vector& direction);
+
+ private:
+  double fit(Vector& diagonal);
+  void rescale();
+  double keep_within_bounds(const Point& point, Vector& direction);
+
+  const Proximal& proximal_;
+  SecantMemory memory_;
+  // The diagonal in use is a multiple of the given one or of the learnt one, whichever has been
+  // better at predicting the pairs; `advantage_` is a running mean of the log of their ratio.
+  Vector diagonal_, given_, learnt_, scratch_;
+  double advantage_ = 0;
+  std::vector<Index> held_;
+};
+
+}  // namespace gdfast
