@@ -8,4 +8,25 @@ except ImportError as error:
         "or install gdfast with its `sklearn` extra"
     ) from error
 
-__all__: list[str] = []
+from gdfast.linear_model._elastic_net import ElasticNet, Lasso
+from gdfast.linear_model._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
+from gdfast.linear_model._least_squares import LinearRegression, Ridge, RidgeClassifier
+from gdfast.linear_model._logistic import LogisticRegression
+from gdfast.linear_model._robust import HuberRegressor, QuantileRegressor, RobustRegressor
+from gdfast.linear_model._svm import LinearSVC
+
+__all__ = [
+    "ElasticNet",
+    "GammaRegressor",
+    "HuberRegressor",
+    "Lasso",
+    "LinearRegression",
+    "LinearSVC",
+    "LogisticRegression",
+    "PoissonRegressor",
+    "QuantileRegressor",
+    "Ridge",
+    "RidgeClassifier",
+    "RobustRegressor",
+    "TweedieRegressor",
+]

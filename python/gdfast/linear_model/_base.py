@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from gdfast import _remote
 from gdfast._arrays import Floats, is_sparse
 from gdfast._losses import Link
 from gdfast._minimize import solve
@@ -19,8 +20,13 @@ from gdfast._model import Model
 from gdfast._problem import Options, RiskProblem
 from gdfast._result import Result, Status
 from gdfast._risk import Risk
-from gdfast.linear_model._data import check_features, check_targets, float_type
+from gdfast.linear_model._data import (
+    check_features,
+    check_targets,
+    float_type,
+)
 from gdfast.linear_model._parameters import COMMON_RULES, InvalidInputError, Rule
+from gdfast.linear_model._scores import accuracy, r_squared
 
 _PROMISED_GAP = 1e-6
 # The solvers' own limits are at least this, and are meant never to be reached.
@@ -70,10 +76,12 @@ class LinearEstimator(BaseEstimator):  # type: ignore[misc]
             max_iter = int(max_iter) ** 2 if int(max_iter) ** 2 < _AMPLE_ITERATIONS else None
         return Options(_PROMISED_GAP * tightening, max_iter)
 
+    def _bounds(self) -> tuple[float, None] | None:
+        return (0.0, None) if getattr(self, "positive", False) else None
+
     def _solve(self, risk: Risk, start: Floats | None = None) -> Result:
         """Minimise the risk with the default method, and warn of a failure."""
-        bounds = (0.0, None) if getattr(self, "positive", False) else None
-        result = solve(RiskProblem(risk, start, bounds), None, self._options())
+        result = solve(RiskProblem(risk, start, self._bounds()), None, self._options())
         self._report([result])
         return result
 
@@ -105,6 +113,18 @@ class LinearEstimator(BaseEstimator):  # type: ignore[misc]
             return None
         return np.column_stack([model.coef, model.intercept]) if self.fit_intercept else model.coef
 
+    def _store_targets(self, results: Sequence[Result], X: Any, y_ndim: int) -> None:
+        """Set `coef_` and `intercept_` from least squares fits that cover the targets in turn."""
+        coef = np.concatenate([result._fitted.coef for result in results])
+        intercept = np.concatenate([result._fitted.intercept for result in results])
+        self._store_table(coef, intercept, X, y_ndim)
+
+    def _store_table(self, coef: Floats, intercept: Floats, X: Any, y_ndim: int) -> None:
+        dtype = float_type(X)
+        self.coef_ = (coef[0] if len(coef) == 1 else coef).astype(dtype, copy=False)
+        intercepts = intercept.astype(dtype) if y_ndim > 1 else dtype(intercept[0])
+        self.intercept_ = intercepts if self.fit_intercept else 0.0
+
     def _link(self) -> Link:
         return "identity"
 
@@ -115,7 +135,10 @@ class LinearEstimator(BaseEstimator):  # type: ignore[misc]
         coef = self.coef_.toarray() if is_sparse(self.coef_) else self.coef_
         coef = np.array(coef, np.float64, copy=None, order="C", ndmin=2)
         intercept = np.full(len(coef), self.intercept_, np.float64)
-        classes, needs_offset = getattr(self, "classes_", None), hasattr(self, "_needs_offset")
+        classes, needs_offset = (
+            getattr(self, "classes_", None),
+            getattr(self, "_needs_offset", False),
+        )
         return Model(coef, intercept, self._link(), classes, None, needs_offset)
 
     def _apply(self, method: Any, X: Any, offset: Any = None) -> Any:
@@ -134,6 +157,13 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
         predictions = self._apply(Model.predict, X)
         column = np.ndim(self.coef_) == 2 and predictions.ndim == 1
         return predictions[:, np.newaxis] if column else predictions
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the coefficient of determination, R^2, averaged over the targets."""
+        if not _remote.is_dask(X):
+            return float(super().score(X, y, sample_weight))
+        model = self._model()
+        return r_squared(model, check_features(self, X, reset=False), y, sample_weight)
 
     def _store(self, result: Result, dtype: type[np.floating[Any]] = np.float64) -> None:
         """Set `coef_`, `intercept_` and `n_iter_` from a fit of one target."""
@@ -155,6 +185,13 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Any:
         """Return the label with the highest score for each row; for a Dask collection, lazily."""
         return self._apply(Model.predict, X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy."""
+        if not _remote.is_dask(X):
+            return float(super().score(X, y, sample_weight))
+        model = self._model()
+        return accuracy(model, check_features(self, X, reset=False), y, sample_weight)
 
 
 def sparse_table(coef: Any) -> Any:

@@ -3,10 +3,10 @@
 Nothing here reads the values of X: the first pass of a fit or a prediction finds any NaN.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,10 @@ from sklearn.utils.validation import validate_data
 from gdfast import _remote
 from gdfast._arrays import Floats, as_array, as_numbers, as_weights, is_sparse
 from gdfast._losses import Logistic, Loss, Softmax
+from gdfast._row_jobs import collect, transform
 from gdfast._rows import MemoryRows, Rows
 from gdfast._targets import as_labels, classes_of
 from gdfast.linear_model._parameters import InvalidInputError
-
-T = TypeVar("T")
 
 
 def _numeric(X: Any) -> NDArray[Any]:
@@ -130,30 +129,6 @@ def classes_in(rows: Rows) -> NDArray[Any]:
     return rows.classes
 
 
-def collect(rows: Rows, function: Callable[[MemoryRows], T]) -> list[T]:
-    """Return `function` of each part of the rows, computed where that part is."""
-    if isinstance(rows, MemoryRows):
-        return [function(rows)]
-    return list(rows.collect(function))  # type: ignore[attr-defined]
-
-
-def transform(rows: Rows, function: Callable[[MemoryRows], MemoryRows], n_outputs: int) -> Rows:
-    """Return the rows with `function` applied to each part, which leaves it `n_outputs`."""
-    if isinstance(rows, MemoryRows):
-        return function(rows)
-    changed: Rows = rows.map(function)  # type: ignore[attr-defined]
-    changed.n_outputs = n_outputs
-    return changed
-
-
-def _weight_of(part: MemoryRows) -> float:
-    return part.n_samples if part.weight is None else float(part.weight.sum())
-
-
-def total_weight(rows: Rows) -> float:
-    return sum(collect(rows, _weight_of))
-
-
 def class_numbers(part: MemoryRows) -> NDArray[np.intp]:
     """Return each row's place in `classes`."""
     return np.asarray(part.y[0] > 0 if part.n_outputs == 1 else part.y[0], np.intp)
@@ -222,3 +197,12 @@ def single_targets(rows: Rows) -> list[Rows]:
     if rows.n_outputs == 1:
         return [rows]
     return [transform(rows, partial(_one_target, number=k), 1) for k in range(rows.n_outputs)]
+
+
+def _indicators(part: MemoryRows) -> MemoryRows:
+    return replace(part, y=np.where(part.y == np.arange(part.n_outputs)[:, None], 1.0, -1.0))
+
+
+def indicator_targets(rows: Rows) -> Rows:
+    """Return labelled rows with a target of -1 or 1 for each class; for two classes, just one."""
+    return rows if rows.n_outputs == 1 else transform(rows, _indicators, rows.n_outputs)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from gdfast._checks import (
     check_choice,
     check_integer,
@@ -30,6 +32,24 @@ def integer_from(least: int) -> Rule:
 
 def optional(rule: Rule) -> Rule:
     return lambda name, value: value is None or rule(name, value)
+
+
+def one_or_many(rule: Rule) -> Rule:
+    """Allow a value, or a non-empty sequence of values, that `rule` allows."""
+
+    def check(name: str, value: Any) -> None:
+        if np.size(value) == 0:
+            raise ValueError(f"{name} must not be empty")
+        for each in np.ravel(value).tolist():
+            rule(name, each)
+
+    return check
+
+
+def count_or(rule: Rule) -> Rule:
+    """Allow the size of a grid, or the grid itself."""
+    count, grid = integer_from(1), one_or_many(rule)
+    return lambda name, value: (count if np.ndim(value) == 0 else grid)(name, value)
 
 
 def check_fraction(name: str, value: Any) -> float:
