@@ -1,0 +1,63 @@
+// Mehrotra's predictor-corrector method on a sum of kinks, a linear term and an L2 penalty.
+#pragma once
+
+#include <functional>
+
+#include "runtime/buffer.hpp"
+#include "solvers/nonsmooth/barrier_kernels.hpp"
+#include "solvers/nonsmooth/kinked_risk.hpp"
+#include "solvers/nonsmooth/normal_equations.hpp"
+
+namespace gdfast {
+
+// The L1 penalty is one more kink for a parameter, and so is each bound, with a slope that the rest
+// of the risk cannot overcome.
+class Barrier {
+ public:
+  // Works on the given `rows`, or on all if there are none. `held` is the gradient of the others,
+  // which keep their slopes.
+  Barrier(const KinkedRisk& risk, const Assessment& start, std::span<const Index> rows,
+          Vector held);
+
+  // Returns false, and changes nothing, if rounding leaves no step to take. A `strict` step takes
+  // pains to balance the gradient. NormalEquations explains `damping`.
+  bool step(bool strict, double damping);
+
+  // The sum of the complementary products, and the rest of the gap.
+  double gap() const { return gap_; }
+  PenaltyGap penalty_gap() const;
+  // The parameters, with those that belong on a kink or a bound put exactly there.
+  Vector solution() const;
+  // Fills in the slopes of this object's rows, and the gradient.
+  void write(Dual& dual) const;
+
+ private:
+  struct ParameterKink {
+    Index j;
+    Kink kink;
+  };
+
+  Index row(Index i) const { return rows_.empty() ? i : rows_[i]; }
+  void add_parameter_kinks();
+  void place_on_central_path(const Assessment& start);
+  void advance(double primal, double dual);
+  // Adds up the kinks of each row.
+  const double* by_row(const double* values, Vector& scratch) const;
+  // The step in the parameters for the loads in d_slope; fills in the kinks' moves.
+  Vector solve(const NormalEquations& equations, View allowed, bool strict);
+  StepSums for_all_kinks(const std::function<StepSums(Index, Index)>& kernel) const;
+
+  const KinkedRisk& risk_;
+  const std::span<const Index> rows_;
+  const Dataset copy_;
+  const Design design_;
+  const Index row_kinks_;
+  std::vector<ParameterKink> parameter_kinks_;
+  Index count_ = 0;
+  Buffer memory_;
+  KinkArrays arrays_{};
+  Vector x_, held_, gradient_, scratch_;
+  double gap_ = 0, total_share_ = 0;
+};
+
+}  // namespace gdfast

@@ -1,0 +1,50 @@
+// The matrix A = [X - centre, 1] of a linear model, and its products on the thread pool.
+#pragma once
+
+#include "data/matrix.hpp"
+
+namespace gdfast {
+
+// Sums are cut into lanes by the shape alone, so their bits do not depend on the threads.
+class Design {
+ public:
+  // X is not CSC. `centre` may be empty.
+  Design(const Matrix& X, View centre, bool intercept);
+
+  Index rows() const { return X.rows; }
+  Index size() const { return X.cols + intercept; }
+
+  // out = A x. Throws std::invalid_argument if X is not finite.
+  void multiply(View x, double* out) const;
+  // A' v.
+  Vector transposed(const double* v) const;
+  // The lower triangle of A' diag(weight) A, size() squared, and its diagonal alone.
+  Vector gram(const double* weight) const;
+  Vector gram_diagonal(const double* weight) const;
+  // The lower triangle of A diag(weight) A', rows() squared.
+  Vector row_gram(View weight) const;
+  // The length of each row of A Z, for columns of Z that lie one after another.
+  Vector row_lengths(View Z) const;
+
+  const Matrix X;
+  const Vector centre;  // zeros if dense columns are taken as they are
+  const bool intercept;
+
+ private:
+  Vector accumulate(const double* v, bool squared) const;
+};
+
+// A copy of a sparse matrix in the other layout: CSR for CSC, and CSC for CSR.
+class OtherLayout {
+ public:
+  explicit OtherLayout(const Matrix& X);
+  OtherLayout(const OtherLayout&) = delete;
+
+  Matrix matrix;
+
+ private:
+  Vector values_;
+  std::vector<std::int64_t> indices_, starts_;
+};
+
+}  // namespace gdfast

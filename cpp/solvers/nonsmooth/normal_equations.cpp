@@ -1,0 +1,152 @@
+#include "solvers/nonsmooth/normal_equations.hpp"
+
+#include <numeric>
+
+#include "kernels/vectors.hpp"
+#include "runtime/interrupt.hpp"
+#include "runtime/lapack.hpp"
+
+namespace gdfast {
+namespace {
+
+// The largest matrix that is factorised, which takes about a tenth of a second.
+constexpr Index kLargestFactor = 2500;
+
+void multiply_entries(Span x, View factors) {
+  for (Index j = 0; j < std::ssize(x); ++j) x[j] *= factors[j];
+}
+
+}  // namespace
+
+ShiftedCholesky::ShiftedCholesky(const Vector& matrix, Index n) : factor_(n * n), scales_(n) {
+  for (Index i = 0; i < n; ++i) {
+    const double diagonal = matrix[i * n + i];
+    scales_[i] = diagonal > 0 ? 1 / std::sqrt(diagonal) : 0;
+  }
+  for (double shift = 32 * kEpsilon; shift < 1; shift *= 100) {
+    poll_interrupt();
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j < i; ++j) {
+        factor_[i * n + j] = matrix[i * n + j] * scales_[i] * scales_[j];
+      }
+      factor_[i * n + i] = 1 + shift;
+    }
+    if (!cholesky(factor_, n)) continue;
+    least_pivot = 1;
+    for (Index i = 0; i < n; ++i) least_pivot = std::min(least_pivot, factor_[i * n + i]);
+    least_pivot *= least_pivot;
+    return;
+  }
+}
+
+void ShiftedCholesky::solve(Span x) const {
+  multiply_entries(x, scales_);
+  solve_lower(factor_, std::ssize(x), x);
+  solve_root(x);
+}
+
+void ShiftedCholesky::solve_root(Span x) const {
+  solve_lower_transposed(factor_, std::ssize(x), x);
+  multiply_entries(x, scales_);
+}
+
+bool NormalEquations::is_wide(const Design& design) {
+  return design.size() > std::clamp<Index>(3 * design.rows() / 2, 128, kLargestFactor);
+}
+
+NormalEquations::NormalEquations(const Design& design, const double* weight, Vector ridge,
+                                 double damping)
+    : design_(design), weight_(weight), ridge_(std::move(ridge)) {
+  if (is_wide(design)) {
+    factorise_heavy_rows(damping);
+    return;
+  }
+  const Index n = design.size();
+  Vector matrix = design.gram(weight);
+  for (Index j = 0; j < n; ++j) {
+    ridge_[j] += damping * matrix[j * n + j];
+    matrix[j * n + j] += ridge_[j];
+  }
+  factor_ = ShiftedCholesky(matrix, n);
+  // Damping above the rounding of the matrix leaves nothing for iterations to uncover.
+  sound_ = factor_.least_pivot > 1e-9 || damping > kEpsilon;
+}
+
+void NormalEquations::factorise_heavy_rows(double damping) {
+  std::vector<Index> rows;
+  for (Index i = 0; i < design_.rows(); ++i) {
+    if (weight_[i] > 0) rows.push_back(i);
+  }
+  if (std::ssize(rows) > kLargestFactor) {
+    const auto heavier = [&](Index a, Index b) { return weight_[a] > weight_[b]; };
+    std::nth_element(rows.begin(), rows.begin() + kLargestFactor, rows.end(), heavier);
+    rows.resize(kLargestFactor);
+    std::sort(rows.begin(), rows.end());
+  }
+  const Index n = std::ssize(rows);
+  // Woodbury's identity cancels as many digits as the heavy rows outweigh the diagonal.
+  Vector light(weight_, weight_ + design_.rows());
+  for (const Index i : rows) light[i] *= 1e-11;
+  inverse_diagonal_ = design_.gram_diagonal(light.data());
+  add_scaled(ridge_, damping, inverse_diagonal_);
+  add_scaled(inverse_diagonal_, 1, ridge_);
+  for (double& entry : inverse_diagonal_) entry = entry > 0 ? 1 / entry : 0;
+
+  heavy_rows_.X = design_.X;
+  if (n < design_.rows()) heavy_rows_ = take_rows(heavy_rows_, rows);
+  heavy_.emplace(heavy_rows_.X, design_.centre, design_.intercept);
+  Vector matrix = heavy_->row_gram(inverse_diagonal_);
+  for (Index i = 0; i < n; ++i) matrix[i * n + i] += 1 / weight_[rows[i]];
+  factor_ = ShiftedCholesky(matrix, n);
+}
+
+void NormalEquations::precondition(Span x) const {
+  if (!heavy_) return factor_.solve(x);
+  Vector scaled(x.begin(), x.end()), forces(heavy_->rows());
+  multiply_entries(scaled, inverse_diagonal_);
+  heavy_->multiply(scaled, forces.data());
+  factor_.solve(forces);
+  add_scaled(x, -1, heavy_->transposed(forces.data()));
+  multiply_entries(x, inverse_diagonal_);
+}
+
+Vector NormalEquations::solve(Vector b, View allowed, bool strict, double* total_moves) const {
+  if (sound_ && !strict) {
+    factor_.solve(b);
+    design_.multiply(b, total_moves);
+    return b;
+  }
+  const Index n = design_.size(), patience = heavy_ ? 2000 : 12;
+  Vector x(n), direction(n), moves(design_.rows());
+  Vector forces(design_.rows());
+  // A x is added up from its parts: computed afresh, its rounding would undo the small corrections.
+  std::fill_n(total_moves, design_.rows(), 0.0);
+  double previous = kInfinity;
+  for (Index iteration = 0; iteration < patience; ++iteration) {
+    poll_interrupt();
+    Vector z = b;
+    precondition(z);
+    const double energy = dot(z, b);
+    scale(direction, energy / previous);
+    add_scaled(direction, 1, z);
+    previous = energy;
+    design_.multiply(direction, moves.data());
+    // The curvature is a sum of squares, which keeps the digits that the matrix itself has lost.
+    for (Index i = 0; i < design_.rows(); ++i) forces[i] = weight_[i] * moves[i];
+    double curvature = dot(forces, moves);
+    Vector product = design_.transposed(forces.data());
+    for (Index j = 0; j < n; ++j) {
+      curvature += ridge_[j] * direction[j] * direction[j];
+      product[j] += ridge_[j] * direction[j];
+    }
+    if (!(energy > 0 && curvature > 0)) break;
+    add_scaled(x, energy / curvature, direction);
+    add_scaled({total_moves, moves.size()}, energy / curvature, moves);
+    add_scaled(b, -energy / curvature, product);
+    const auto within = [](double residual, double bound) { return std::abs(residual) <= bound; };
+    if (std::equal(b.begin(), b.end(), allowed.begin(), within)) break;
+  }
+  return x;
+}
+
+}  // namespace gdfast

@@ -1,0 +1,56 @@
+// Solves (A' diag(weight) A + diag(ridge)) x = b, for weights that span many orders of magnitude.
+#pragma once
+
+#include <optional>
+
+#include "data/dataset.hpp"
+#include "solvers/nonsmooth/design.hpp"
+
+namespace gdfast {
+
+// The Cholesky factor of a symmetric matrix, with its diagonal raised just enough to have one.
+class ShiftedCholesky {
+ public:
+  ShiftedCholesky() = default;
+  ShiftedCholesky(const Vector& matrix, Index n);
+
+  void solve(Span x) const;
+  // x <- inv(L') x, which turns white noise into noise whose covariance is the matrix's inverse.
+  void solve_root(Span x) const;
+
+  // The least squared pivot for a unit diagonal; zero if the matrix is not finite.
+  double least_pivot = 0;
+
+ private:
+  Vector factor_, scales_;
+};
+
+// With few parameters the matrix is factorised. With many, the heaviest rows are (by Woodbury's
+// identity) and the others count by their diagonal. Conjugate gradients make up the difference.
+class NormalEquations {
+ public:
+  static bool is_wide(const Design& design);
+
+  // The ridge is raised by `damping` times the diagonal, or rounding would drive steps without
+  // limit along collinear columns. The design and the weights must outlive this object.
+  NormalEquations(const Design& design, const double* weight, Vector ridge, double damping);
+
+  // Returns x and fills `moves` with A x. Entry j of the residual is left under `allowed[j]`, as
+  // far as patience permits; but a sound factor is trusted unless the caller is `strict`.
+  Vector solve(Vector b, View allowed, bool strict, double* moves) const;
+
+ private:
+  void factorise_heavy_rows(double damping);
+  void precondition(Span x) const;
+
+  const Design& design_;
+  const double* weight_;
+  Vector ridge_;
+  ShiftedCholesky factor_;
+  bool sound_ = false;
+  Dataset heavy_rows_;
+  std::optional<Design> heavy_;
+  Vector inverse_diagonal_;
+};
+
+}  // namespace gdfast
