@@ -1,1 +1,12 @@
-target_sources(_core PRIVATE proximal_judge.cpp)
+target_sources(_core PRIVATE
+  active_set.cpp
+  column_model.cpp
+  column_pass.cpp
+  columns.cpp
+  gram_model.cpp
+  proximal_judge.cpp
+  proximal_newton.cpp
+  subproblem.cpp
+  updated_cholesky.cpp
+  working_set.cpp)
+gdfast_add_kernels(line_kernels.cpp)

@@ -1,0 +1,9 @@
+from gdfast._arrays import Floats
+from gdfast._core import Outcome, Risk, Settings
+
+MAX_GRAM: float
+
+class WorkingSetSolver:
+    def __init__(self, risk: Risk, solves: int, in_place: bool, /) -> None: ...
+    def solve(self, x0: Floats, settings: Settings, /) -> Outcome: ...
+    def solve_next(self, l1: Floats, l2: Floats, settings: Settings, /) -> Outcome: ...

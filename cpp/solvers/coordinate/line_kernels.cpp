@@ -1,0 +1,91 @@
+#include "solvers/coordinate/line_kernels.hpp"
+
+#include "kernels/simd.hpp"
+#include "kernels/sparse_lines.hpp"
+
+namespace gdfast {
+namespace {
+
+// Calls body(way, i, lanes, x) for each batch of a dense line, with `way` cycling below 4.
+template <class Body>
+GDFAST_INLINE void for_each_dense(const Matrix& X, Index line, double centre, Body&& body) {
+  visit_values(X, [&](const auto* values) GDFAST_INLINE_LAMBDA {
+    const auto* x = values + line * X.stride;
+    const Index n = X.line_length();
+    Index i = 0;
+    for (; i + 4 * kWidth <= n; i += 4 * kWidth) {
+      GDFAST_UNROLL
+      for (int way = 0; way < 4; ++way) {
+        body(way, i + way * kWidth, Whole{}, load(x + i + way * kWidth) - centre);
+      }
+    }
+    for (; i < n; i += kWidth) {
+      const Partial lanes(lesser(kWidth, n - i));
+      body(0, i, lanes, lanes.load(x + i) - centre);
+    }
+  });
+}
+
+double dot(const Matrix& X, Index line, double centre, const double* v) {
+  if (X.sparse()) {
+    return visit_sparse(X, [&](const auto* values, const auto* indices, const auto* starts) {
+      return sparse_dot(values, indices, starts[line], starts[line + 1], v);
+    });
+  }
+  Batch sums[4] = {0.0, 0.0, 0.0, 0.0};
+  for_each_dense(X, line, centre, [&](int way, Index i, auto lanes, Batch x) GDFAST_INLINE_LAMBDA {
+    sums[way] = xsimd::fma(x, lanes.load(v + i), sums[way]);
+  });
+  return xsimd::reduce_add((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+void add(const Matrix& X, Index line, double centre, double factor, const double* weight,
+         double* out) {
+  if (X.sparse()) {
+    return visit_sparse(X, [&](const auto* values, const auto* indices, const auto* starts) {
+      const Index begin = starts[line], end = starts[line + 1];
+      if (!weight) return sparse_add(values, indices, begin, end, factor, out);
+      for_each_entry(begin, end, [&](int, Index p) GDFAST_INLINE_LAMBDA {
+        out[indices[p]] += factor * values[p] * weight[indices[p]];
+      });
+    });
+  }
+  for_each_dense(X, line, centre, [&](int, Index i, auto lanes, Batch x) GDFAST_INLINE_LAMBDA {
+    if (weight) x *= lanes.load(weight + i);
+    lanes.store(out + i, xsimd::fma(x, Batch(factor), lanes.load(out + i)));
+  });
+}
+
+LineSums sums(const Matrix& X, Index line, double centre, const double* slope,
+              const double* curvature) {
+  if (X.sparse()) {
+    return visit_sparse(X, [&](const auto* values, const auto* indices, const auto* starts) {
+      LineSums s;
+      for (Index p = starts[line], end = starts[line + 1]; p < end; ++p) {
+        const double x = values[p], curved = x * curvature[indices[p]];
+        s.gradient += x * slope[indices[p]];
+        s.coupling += curved;
+        s.square += curved * x;
+      }
+      return s;
+    });
+  }
+  Batch gradient(0.0), coupling(0.0), square(0.0);
+  for_each_dense(X, line, centre, [&](int, Index i, auto lanes, Batch x) GDFAST_INLINE_LAMBDA {
+    const Batch curved = x * lanes.load(curvature + i);
+    gradient = xsimd::fma(x, lanes.load(slope + i), gradient);
+    coupling += curved;
+    square = xsimd::fma(curved, x, square);
+  });
+  return {xsimd::reduce_add(gradient), xsimd::reduce_add(coupling), xsimd::reduce_add(square)};
+}
+
+}  // namespace
+
+template <>
+const LineKernels& kernel_table<LineKernels, kCompiledLevel>() {
+  static constexpr LineKernels table{dot, add, sums};
+  return table;
+}
+
+}  // namespace gdfast

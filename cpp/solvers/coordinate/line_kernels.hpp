@@ -1,0 +1,24 @@
+// Operations on one line of X (a column or a row, as it is stored), for coordinate methods.
+#pragma once
+
+#include "data/matrix.hpp"
+#include "runtime/dispatch.hpp"
+
+namespace gdfast {
+
+// Sums over a line x: of slope x, curvature x and curvature x^2.
+struct LineSums {
+  double gradient = 0, coupling = 0, square = 0;
+};
+
+// `centre` is subtracted from a dense line, and ignored for a sparse one.
+struct LineKernels {
+  double (*dot)(const Matrix& X, Index line, double centre, const double* v);
+  // out += factor weight x, where a null weight stands for ones.
+  void (*add)(const Matrix& X, Index line, double centre, double factor, const double* weight,
+              double* out);
+  LineSums (*sums)(const Matrix& X, Index line, double centre, const double* slope,
+                   const double* curvature);
+};
+
+}  // namespace gdfast

@@ -1,0 +1,41 @@
+// The second-order model of a risk that a proximal Newton step minimises.
+#pragma once
+
+#include "objectives/risk.hpp"
+
+namespace gdfast {
+
+struct Proposal {
+  Vector x;
+  double decrease = 0;  // of the model, with the L1 penalty
+  bool exact = false;   // x is the model's minimum
+  double sweeps = 0;    // the work, in sweeps over all columns
+};
+
+class QuadraticModel {
+ public:
+  virtual ~QuadraticModel() = default;
+
+  // Fills in the point's value and gradient. With `curved`, the model takes its curvature from this
+  // point, damped as in LossBlock. Without, it may keep the old one and measure `reach`.
+  virtual void evaluate(Point& point, bool curved, double damping) = 0;
+
+  virtual bool iterative() const = 0;
+
+  // From the last point evaluated. An iterative model stops when its steps have shrunk by
+  // `accuracy`, or after `max_sweeps`.
+  virtual Proposal minimise(const Point& point, double accuracy, double max_sweeps) = 0;
+
+  // Of the last point evaluated: the part of its value that gross outliers add, and the size of
+  // its predictions, as in LossSums.
+  double excess = 0, curved_size = 0;
+  double reach = 0;  // as in Sums, of the step from the last point to be minimised from
+};
+
+// On Gram matrices from the pass, so for rows anywhere; not for CSC.
+std::unique_ptr<QuadraticModel> make_gram_model(Risk& risk);
+
+// On the columns themselves, which must be in memory and stored as columns.
+std::unique_ptr<QuadraticModel> make_column_model(Risk& risk);
+
+}  // namespace gdfast

@@ -1,0 +1,125 @@
+#include "solvers/coordinate/updated_cholesky.hpp"
+
+#include "kernels/vectors.hpp"
+#include "runtime/interrupt.hpp"
+#include "runtime/lapack.hpp"
+
+namespace gdfast {
+
+void UpdatedCholesky::reset(View matrix, Index n) {
+  matrix_ = matrix;
+  n_ = n;
+  ridge_ = 4 * kEpsilon * std::sqrt(static_cast<double>(n));
+  members_.clear();
+}
+
+void UpdatedCholesky::choose(const std::vector<char>& wanted) {
+  std::vector<char> present(n_);
+  for (const Index j : members_) present[j] = true;
+  Index changes = 0, count = 0;
+  for (Index j = 0; j < n_; ++j) {
+    changes += wanted[j] != present[j];
+    count += wanted[j];
+  }
+  make_room(count);
+  // An update is bound by memory, and a factorisation costs about as much as size / 12 of them.
+  if (changes > 4 + count / 12) {
+    members_.clear();
+    for (Index j = 0; j < n_; ++j) {
+      if (wanted[j]) members_.push_back(j);
+    }
+    return factorise();
+  }
+  for (Index place = size() - 1; place >= 0; --place) {
+    if (!wanted[members_[place]]) remove(place);
+  }
+  for (Index j = 0; j < n_; ++j) {
+    if (wanted[j] && !present[j]) append(j);
+  }
+}
+
+void UpdatedCholesky::make_room(Index count) {
+  if (count <= stride_) return;
+  const Index stride = round_up(std::min(n_, count + count / 2), 8) | 8;
+  Vector larger(stride * stride);
+  for (Index i = 0; i < size(); ++i) std::copy(row(i) + i, row(i) + size(), &larger[i * stride + i]);
+  factor_ = std::move(larger);
+  stride_ = stride;
+}
+
+void UpdatedCholesky::factorise() {
+  const Index m = size();
+  scratch_.resize(m * m);
+  for (; ridge_ < 1; ridge_ *= 8) {
+    poll_interrupt();
+    for (Index a = 0; a < m; ++a) {
+      for (Index b = 0; b <= a; ++b) scratch_[a * m + b] = entry(members_[a], members_[b]);
+      scratch_[a * m + a] *= 1 + ridge_;
+    }
+    if (m == 0 || cholesky(scratch_, m)) break;
+  }
+  constexpr Index kTile = 16;
+  for (Index top = 0; top < m; top += kTile) {
+    for (Index b = top; b < m; ++b) {
+      for (Index a = top; a < std::min(top + kTile, b + 1); ++a) row(a)[b] = scratch_[b * m + a];
+    }
+  }
+}
+
+void UpdatedCholesky::append(Index member) {
+  const Index m = size();
+  if (m > 256) poll_interrupt();
+  scratch_.resize(m);
+  for (Index a = 0; a < m; ++a) scratch_[a] = entry(member, members_[a]);
+  solve_transposed(scratch_);
+  const double diagonal = entry(member, member);
+  const double pivot = (1 + ridge_) * diagonal - dot(scratch_, scratch_);
+  members_.push_back(member);
+  if (!(pivot > 0.25 * ridge_ * diagonal)) return factorise();
+  for (Index a = 0; a < m; ++a) row(a)[m] = scratch_[a];
+  row(m)[m] = std::sqrt(pivot);
+}
+
+// Without the column, the later rows have an entry under the diagonal, which rotations clear.
+void UpdatedCholesky::remove(Index place) {
+  members_.erase(members_.begin() + place);
+  const Index m = size();
+  if (m > 256) poll_interrupt();
+  for (Index i = 0; i <= place; ++i) std::copy(row(i) + place + 1, row(i) + m + 1, row(i) + place);
+  for (Index i = place; i < m; ++i) {
+    double *upper = row(i), *lower = row(i + 1);
+    const double length = std::hypot(upper[i], lower[i + 1]);
+    const double c = upper[i] / length, s = lower[i + 1] / length;
+    upper[i] = length;
+    for (Index j = i + 1; j < m; ++j) {
+      const double a = upper[j], b = lower[j + 1];
+      upper[j] = c * a + s * b;
+      lower[j] = c * b - s * a;
+    }
+  }
+}
+
+void UpdatedCholesky::solve_transposed(Span v) const {
+  const Index m = std::ssize(v);
+  for (Index i = 0; i < m; ++i) {
+    v[i] /= row(i)[i];
+    add_scaled(v.subspan(i + 1), -v[i], {row(i) + i + 1, row(i) + m});
+  }
+}
+
+void UpdatedCholesky::solve(Span v) const {
+  solve_transposed(v);
+  for (Index i = size() - 1; i >= 0; --i) {
+    v[i] = (v[i] - dot(v.subspan(i + 1), {row(i) + i + 1, row(i) + size()})) / row(i)[i];
+  }
+}
+
+double UpdatedCholesky::least_pivot() const {
+  double least = 1;
+  for (Index i = 0; i < size(); ++i) {
+    least = std::min(least, row(i)[i] * row(i)[i] / entry(members_[i], members_[i]));
+  }
+  return least;
+}
+
+}  // namespace gdfast

@@ -1,0 +1,205 @@
+#include "solvers/coordinate/working_set.hpp"
+
+#include <numeric>
+
+#include "kernels/vectors.hpp"
+#include "solvers/coordinate/coordinate_step.hpp"
+#include "solvers/coordinate/proximal_newton.hpp"
+#include "solvers/judge.hpp"
+
+namespace gdfast {
+namespace {
+
+constexpr Index kFirstSet = 128;
+// Problems with fewer values are solved to rounding.
+constexpr Index kTinyProblem = 20'000;
+
+std::vector<Index> first_indices(Index count) {
+  std::vector<Index> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+// How far the gradient is past what keeps a parameter at zero, as a share of the penalty.
+double urge(const Proximal& part, Index j, double gradient) {
+  const bool up = !part.bounded() || part.upper[j] > 0, down = !part.bounded() || part.lower[j] < 0;
+  const double pull = std::max(up ? -gradient : -kInfinity, down ? gradient : -kInfinity);
+  return (pull - kink_of(part, j)) / std::max(kink_of(part, j), 1e-100);
+}
+
+}  // namespace
+
+WorkingSetSolver::WorkingSetSolver(const Risk& risk, Index solves, bool in_place)
+    : risk_(in_place ? risk : with_centred_columns(risk)),
+      sweeps_needed_(risk.loss.traits.quadratic ? 20.0 * solves : 15) {
+  risk_.centre_columns();
+  Proximal& part = risk_.proximal;
+  if (risk_.layout.scale) {
+    part.lower.resize(size(), -kInfinity);
+    part.upper.resize(size(), kInfinity);
+    part.lower.back() = std::max(part.lower.back(), risk_.scale_floor);
+    part.upper.back() = std::max(part.upper.back(), part.lower.back());
+  }
+  const Dataset* data = in_place ? nullptr : risk_.dataset();
+  takes_all_ = !data;
+  if (!data) return;
+  const Matrix& X = data->X;
+  copier_.emplace(X);
+  // Finding the working set takes some passes, which a cheap Gram matrix of everything saves.
+  const double passes = risk_.loss.traits.quadratic ? 8 + 0.5 * solves : 4;
+  takes_all_ = X.cols <= kFirstSet || cost_of_gram(first_indices(X.cols)) <= passes;
+  if (!X.by_rows && !takes_all_) columns_.emplace(risk_);
+}
+
+void WorkingSetSolver::set_penalties(Vector l1, Vector l2) {
+  risk_.proximal.l1 = std::move(l1);
+  risk_.l2 = std::move(l2);
+  if (part_) part_->copy_penalties(risk_);
+}
+
+Outcome WorkingSetSolver::solve(Vector x0, const Settings& settings) {
+  if (!x0.empty()) {
+    point_.x = std::move(x0);
+    risk_.from_user(point_.x);
+    risk_.proximal.project(point_.x);
+    part_.reset();
+  }
+  risk_.value_count = risk_.gradient_count = 0;
+  point_.gradient.resize(size());
+  Run run(risk_, settings);
+  if (settings.history) run.record(point_.x, risk_.evaluate(point_.x, {}));
+  Verdict verdict = descend(run);
+  if (verdict.status == Status::non_finite) risk_.rows().check_finite();
+  if (!risk_.loss.traits.convex) {
+    if (verdict.status == Status::converged && part_->risk.size() > 0) {
+      verdict = make_local_judge(part_->risk, settings.tol)->conclude(part_point_);
+    }
+    verdict.gap = kNaN;
+  }
+  return run.finish(point_, std::move(verdict));
+}
+
+Verdict WorkingSetSolver::descend(Run& run) {
+  const bool tiny = risk_.dataset() && risk_.rows().stored() <= kTinyProblem;
+  NewtonGoal goal{.tol = run.settings.tol};
+  const auto advance = [&](const Point& point) {
+    part_->expand(point.x, point_.x);
+    run.advance(point_.x, point.value);
+  };
+  bool grow = false;
+  if (!part_) {
+    work_on(takes_all_ ? first_indices(risk_.layout.features) : support());
+    goal.rough = true;
+  } else if (!works_on_all()) {
+    update_gradient();
+    goal.rough = revise_working_set(false) > std::ssize(part_->features) / 8;
+  }
+  for (;;) {
+    Risk& part = part_->risk;
+    goal.rough &= !works_on_all();
+    goal.tol = tiny && !part_->model->iterative() ? 0 : run.settings.tol;
+    goal.max_sweeps = cost_of_gram(part_->features) - sweeps_used_;
+    part_point_.x = part_->restrict(point_.x);
+    NewtonEnd end{.verdict = verdict_on_gap(0, goal.tol, true)};
+    if (part.size() > 0) {
+      end = proximal_newton(part, *part_->model, part_point_, damping_, goal, run, advance);
+    }
+    risk_.value_count += std::exchange(part.value_count, 0);
+    risk_.gradient_count += std::exchange(part.gradient_count, 0);
+    if (part_->model->iterative() && risk_.loss.traits.quadratic) sweeps_used_ += end.sweeps;
+    if (part_->model->iterative()) {
+      sweeps_needed_ = std::max(sweeps_needed_, std::max(end.sweeps, sweeps_used_));
+    }
+    if (end.reason == NewtonEnd::needs_gram) {
+      sweeps_needed_ = std::max(sweeps_needed_, 2 * cost_of_gram(part_->features));
+      work_on(part_->features);
+      continue;
+    }
+    if (works_on_all()) {
+      point_ = part_point_;
+      return end.verdict;
+    }
+    update_gradient();
+    if (!all_finite(point_.gradient)) risk_.rows().check_finite();
+    const bool done = end.reason == NewtonEnd::verdict_reached;
+    if (done && end.verdict.status > Status::converged && end.verdict.status < Status::stalled) {
+      return end.verdict;
+    }
+    const Index missing = revise_working_set(grow);
+    if (missing == 0 && done) return end.verdict;
+    if (!run.may_continue()) return verdict_on_gap(kInfinity, run.settings.tol, false);
+    // Once the set is nearly right it only grows, so that the search must end.
+    grow |= missing <= std::ssize(part_->features) / 32;
+    goal.rough = !grow;
+  }
+}
+
+void WorkingSetSolver::update_gradient() {
+  if (passed_x_ != point_.x) {
+    if (columns_) columns_->run(point_.x, false, 0);
+    const Sums& sums = columns_ ? columns_->sums : risk_.sum({.x = point_.x});
+    passed_.value = sums.value;
+    passed_.gradient = sums.gradient;
+    passed_x_ = point_.x;
+  }
+  point_.value = risk_.penalise(passed_, point_.x, point_.gradient);
+}
+
+std::vector<Index> WorkingSetSolver::support() const {
+  std::vector<Index> features;
+  for (Index j = 0; j < risk_.layout.features; ++j) {
+    bool used = false;
+    for (Index k = 0; k < risk_.layout.outputs; ++k) {
+      used |= point_.x[k * risk_.layout.width() + j] != 0;
+    }
+    if (used) features.push_back(j);
+  }
+  return features;
+}
+
+Index WorkingSetSolver::revise_working_set(bool grow) {
+  const Layout& layout = risk_.layout;
+  Vector urges(layout.features, -kInfinity);
+  for (Index k = 0; k < layout.outputs; ++k) {
+    for (Index j = 0, p = k * layout.width(); j < layout.features; ++j, ++p) {
+      urges[j] = std::max(urges[j], urge(risk_.proximal, p, point_.gradient[p]));
+    }
+  }
+  const auto is_missing = [&](Index j) { return urges[j] > kTie; };
+  Index missing = std::ranges::count_if(urges, [](double value) { return value > kTie; });
+  missing -= std::ranges::count_if(part_->features, is_missing);
+  if (missing == 0) return 0;
+
+  const std::vector<Index> kept = grow ? part_->features : support();
+  for (const Index j : kept) urges[j] = kInfinity;
+  // Features that are nearly wanted come too, as the next steps are likely to want them.
+  const Index count = std::ssize(kept), spare = 32 + count / (grow ? 16 : 3);
+  const Index wanted = count + std::min(std::max(kFirstSet, count), 2 * missing + spare);
+  std::vector<Index> features = first_indices(layout.features);
+  if (wanted < layout.features * 3 / 4) {
+    std::nth_element(features.begin(), features.begin() + wanted, features.end(),
+                     [&](Index a, Index b) { return std::tie(urges[b], a) < std::tie(urges[a], b); });
+    features.resize(wanted);
+    std::ranges::sort(features);
+  }
+  work_on(std::move(features));
+  return missing;
+}
+
+double WorkingSetSolver::cost_of_gram(std::span<const Index> features) const {
+  if (!copier_) return 0;
+  const Index count = std::ssize(features);
+  return gram_fits(risk_, count) ? gram_cost(risk_, count, copier_->stored(features)) : kInfinity;
+}
+
+void WorkingSetSolver::work_on(std::vector<Index> features) {
+  const bool gram = features.empty() || cost_of_gram(features) <= sweeps_needed_;
+  part_.emplace(risk_, copier_ ? &*copier_ : nullptr, std::move(features), gram);
+  sweeps_used_ = 0;
+}
+
+bool WorkingSetSolver::works_on_all() const {
+  return std::ssize(part_->features) == risk_.layout.features;
+}
+
+}  // namespace gdfast
