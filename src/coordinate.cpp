@@ -21,9 +21,9 @@ Outcome solve_next(WorkingSetSolver& solver, Vector l1, Vector l2, const Setting
 
 void bind_coordinate(py::module_ module) {
   py::class_<WorkingSetSolver>(module, "WorkingSetSolver")
-      .def(py::init([](const Risk& risk, Index solves, bool in_place) {
+      .def(py::init([](const Risk& risk, Index solves) {
         const py::gil_scoped_release release;
-        return std::make_unique<WorkingSetSolver>(risk, solves, in_place);
+        return std::make_unique<WorkingSetSolver>(risk, solves);
       }))
       .def("solve", solve, ReleaseGil())
       .def("solve_next", solve_next, ReleaseGil());

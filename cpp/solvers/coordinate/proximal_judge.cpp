@@ -1,7 +1,7 @@
 // A slow method's point is judged against the minimum itself, which Newton steps from that point
 // find at a small part of the method's cost. Where they cannot be had, the duality gap serves.
-#include "objectives/duality.hpp"
 #include "solvers/coordinate/coordinate_step.hpp"
+#include "solvers/coordinate/duality_pending.hpp"
 #include "solvers/coordinate/working_set.hpp"
 #include "solvers/judge.hpp"
 
@@ -34,7 +34,7 @@ class ProximalJudge final : public Judge {
 
   void find_minimum(Vector x) {
     risk_.to_user(x);
-    best_ = WorkingSetSolver(risk_, 1, false).solve(std::move(x), {.tol = 0.01 * tol_});
+    best_ = WorkingSetSolver(risk_, 1).solve(std::move(x), {.tol = 0.01 * tol_});
     risk_.from_user(best_->x);
     const Sums& sums = risk_.sum({.x = best_->x, .gradient = false, .diagonal = true});
     best_value_ = risk_.penalise(sums, best_->x, {});

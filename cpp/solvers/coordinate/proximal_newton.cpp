@@ -1,9 +1,9 @@
 #include "solvers/coordinate/proximal_newton.hpp"
 
 #include "kernels/vectors.hpp"
-#include "objectives/duality.hpp"
 #include "runtime/sentence.hpp"
 #include "solvers/coordinate/coordinate_step.hpp"
+#include "solvers/coordinate/duality_pending.hpp"
 
 namespace gdfast {
 namespace {
@@ -23,7 +23,8 @@ class Descent {
   NewtonEnd run(Run& run, const std::function<void(const Point&)>& advance) {
     model_.evaluate(point_, true, damping_);
     if (!std::isfinite(point_.value) || !all_finite(point_.gradient)) {
-      return conclude({Status::non_finite, "The risk is not finite at the start; give another x0."});
+      return conclude(
+          {Status::non_finite, "The risk is not finite at the start; give another x0."});
     }
     for (double gained = 0;;) {
       measure();

@@ -42,7 +42,8 @@ void UpdatedCholesky::make_room(Index count) {
   if (count <= stride_) return;
   const Index stride = round_up(std::min(n_, count + count / 2), 8) | 8;
   Vector larger(stride * stride);
-  for (Index i = 0; i < size(); ++i) std::copy(row(i) + i, row(i) + size(), &larger[i * stride + i]);
+  for (Index i = 0; i < size(); ++i)
+    std::copy(row(i) + i, row(i) + size(), &larger[i * stride + i]);
   factor_ = std::move(larger);
   stride_ = stride;
 }

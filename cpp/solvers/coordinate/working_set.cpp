@@ -1,6 +1,7 @@
 #include "solvers/coordinate/working_set.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "kernels/vectors.hpp"
 #include "solvers/coordinate/coordinate_step.hpp"
@@ -29,8 +30,8 @@ double urge(const Proximal& part, Index j, double gradient) {
 
 }  // namespace
 
-WorkingSetSolver::WorkingSetSolver(const Risk& risk, Index solves, bool in_place)
-    : risk_(in_place ? risk : with_centred_columns(risk)),
+WorkingSetSolver::WorkingSetSolver(const Risk& risk, Index solves)
+    : risk_(with_centred_columns(risk)),
       sweeps_needed_(risk.loss.traits.quadratic ? 20.0 * solves : 15) {
   risk_.centre_columns();
   Proximal& part = risk_.proximal;
@@ -40,7 +41,7 @@ WorkingSetSolver::WorkingSetSolver(const Risk& risk, Index solves, bool in_place
     part.lower.back() = std::max(part.lower.back(), risk_.scale_floor);
     part.upper.back() = std::max(part.upper.back(), part.lower.back());
   }
-  const Dataset* data = in_place ? nullptr : risk_.dataset();
+  const Dataset* data = risk_.dataset();
   takes_all_ = !data;
   if (!data) return;
   const Matrix& X = data->X;
@@ -177,8 +178,9 @@ Index WorkingSetSolver::revise_working_set(bool grow) {
   const Index wanted = count + std::min(std::max(kFirstSet, count), 2 * missing + spare);
   std::vector<Index> features = first_indices(layout.features);
   if (wanted < layout.features * 3 / 4) {
-    std::nth_element(features.begin(), features.begin() + wanted, features.end(),
-                     [&](Index a, Index b) { return std::tie(urges[b], a) < std::tie(urges[a], b); });
+    std::nth_element(
+        features.begin(), features.begin() + wanted, features.end(),
+        [&](Index a, Index b) { return std::tie(urges[b], a) < std::tie(urges[a], b); });
     features.resize(wanted);
     std::ranges::sort(features);
   }

@@ -10,9 +10,8 @@ namespace gdfast {
 // It keeps its working set, Gram matrix and factor, so that a path of penalties shares them.
 class WorkingSetSolver {
  public:
-  // `solves` is how many are planned. `in_place` forbids copies of X, as rows elsewhere do; then
-  // gram_fits must hold for all features.
-  WorkingSetSolver(const Risk& risk, Index solves, bool in_place);
+  // `solves` is how many are planned. For rows not in memory, gram_fits must hold for all features.
+  WorkingSetSolver(const Risk& risk, Index solves);
   WorkingSetSolver(const WorkingSetSolver&) = delete;
 
   // One of each for every parameter; `l1` may be empty.

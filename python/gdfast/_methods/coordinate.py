@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from gdfast import _core
 from gdfast._losses import Softmax
 from gdfast._methods.base import Method
@@ -16,15 +14,6 @@ def _gram_fits(problem: RiskProblem) -> bool:
     risk = problem.risk
     power = 1.0 if isinstance(risk.loss, Softmax) else 0.5
     return bool(risk.n_features * risk._rows.n_outputs**power <= _core.coordinate.MAX_GRAM)
-
-
-def working_set_solver(problem: RiskProblem, solves: int = 1) -> _core.coordinate.WorkingSetSolver:
-    """Return the core's solver, planned for so many penalties in turn."""
-    mapped = problem.rows is not None and isinstance(
-        getattr(problem.rows.X, "base", None), np.memmap
-    )
-    in_place = mapped and _gram_fits(problem)
-    return _core.coordinate.WorkingSetSolver(problem.objective(), solves, in_place)
 
 
 @dataclass(frozen=True)
@@ -46,4 +35,5 @@ class CoordinateDescent(Method):
 
     def _solve(self, problem: Problem, options: Options) -> _core.Outcome:
         assert isinstance(problem, RiskProblem)
-        return working_set_solver(problem).solve(problem.start(), options.settings(MAX_ITER))
+        solver = _core.coordinate.WorkingSetSolver(problem.objective(), 1)
+        return solver.solve(problem.start(), options.settings(MAX_ITER))
