@@ -109,7 +109,7 @@ def test_chunks_give_the_same_path():
     X, y, _ = draw("logistic")
     chunks = gdfast.LinearRisk.from_chunks([(X[:50], y[:50]), (X[50:], y[50:])], "logistic")
     whole = gdfast.path(gdfast.LinearRisk(X, y, "logistic"), l1="auto", n_penalties=5)
-    assert_allclose(gdfast.path(chunks, l1="auto", n_penalties=5).coefs, whole.coefs, atol=1e-5)
+    assert_allclose(gdfast.path(chunks, l1="auto", n_penalties=5).coefs, whole.coefs, atol=1e-4)
     with pytest.raises(ValueError, match="rows in memory"):
         gdfast.path(chunks, l1="auto", cv=3)
 

@@ -171,9 +171,11 @@ def path(
         order = np.argsort(-penalties, kind="stable")
         varied = np.multiply.outer(penalties[order], factors)
         constant = np.broadcast_to(other, (len(order), *other.shape))
-        both = (constant, varied) if l1 is None else (varied, constant)
-        fit = fit_path(fixed, *both, bounds=bounds, options=options)
-        fold_fits = fit_folds(fixed, *both, folds, bounds=bounds, options=options) if folds else []
+        l1s, l2s = (constant, varied) if l1 is None else (varied, constant)
+        fit = fit_path(fixed, l1s, l2s, bounds=bounds, options=options)
+        fold_fits = (
+            fit_folds(fixed, l1s, l2s, folds, bounds=bounds, options=options) if folds else []
+        )
     _warn_of_failures([fit, *fold_fits], penalties[order])
     back = np.argsort(order)
     fitted = penalties, *_coefficients(risk, fit.x[back]), fit.converged[back]

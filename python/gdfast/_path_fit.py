@@ -81,7 +81,7 @@ def fit_path(
 def fold_weights(rows: MemoryRows, part: Any, name: str) -> Floats:
     """Return the rows' weights, times how often `part` selects each."""
     counts = np.bincount(np.arange(rows.n_samples)[part], minlength=rows.n_samples)
-    weights: Floats = counts * (1.0 if rows.weight is None else rows.weight)
+    weights = counts.astype(float) if rows.weight is None else counts * rows.weight
     if not weights.any():
         raise ValueError(f"a fold has no {name} rows with positive weight; use fewer folds")
     return weights
@@ -89,7 +89,7 @@ def fold_weights(rows: MemoryRows, part: Any, name: str) -> Floats:
 
 def _mean_losses(risk: Risk, rows: MemoryRows, weights: Floats, x: Floats) -> Floats:
     """Return the weighted mean loss of each row of x."""
-    used = risk._table(x.any(axis=0))[:, : risk.n_features].any(axis=0)
+    used = risk._table(np.abs(x).max(axis=0))[:, : risk.n_features].max(axis=0) > 0
     used[0] = True
     columns, chosen = np.flatnonzero(used), np.flatnonzero(weights)
     x = np.ascontiguousarray(x[:, risk._per_parameter(used, 1.0) > 0])

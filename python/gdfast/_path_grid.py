@@ -55,8 +55,9 @@ def largest_l1(risk: Risk, bounds: Any = None, factors: Any = 1.0) -> float:
     """Return the least l1 for which `l1 * factors` makes every penalised coefficient zero."""
     weights = risk._penalty(np.asarray(factors), 0.5)
     _, pull = _null_model(risk, bounds, weights)
-    # The margin is for rounding.
-    return float(np.max(pull / weights[weights > 0], initial=0.0)) * (1 + 1e-10)
+    # The margin covers the error of a fit's intercept.
+    margin = 1e-10 if risk._traits.quadratic else 1e-6
+    return float(np.max(pull / weights[weights > 0], initial=0.0)) * (1 + margin)
 
 
 def largest_l2(risk: Risk, bounds: Any = None, factors: Any = 1.0) -> float:
