@@ -38,6 +38,7 @@ pybind11_add_module(_core
   cpp/data/matrix.cpp
   cpp/kernels/sparse_products.cpp
   cpp/losses/loss.cpp
+  cpp/objectives/duality.cpp
   cpp/objectives/memory_rows.cpp
   cpp/objectives/pass.cpp
   cpp/objectives/risk.cpp

@@ -2,8 +2,10 @@
 #include "objectives/risk.hpp"
 
 #include "bindings.hpp"
+#include "objectives/duality.hpp"
 #include "objectives/memory_rows.hpp"
 #include "objectives/scores.hpp"
+#include "solvers/smooth/metric.hpp"
 
 namespace gdfast {
 namespace {
@@ -108,14 +110,16 @@ std::pair<double, Vector> evaluate(Objective& objective, const Vector& x, bool w
   return {value, std::move(gradient)};
 }
 
-Vector hessian_products(Risk& risk, const Vector& x, const Vector& directions) {
+Vector exact_hessian_products(Risk& risk, const Vector& x, const Vector& directions) {
   require(std::ssize(x) == risk.size() && directions.size() % x.size() == 0, "wrong size");
-  Vector products =
-      risk.sum({.x = x, .gradient = false, .directions = directions, .damping = -1}).products;
-  for (Index i = 0; i < std::ssize(products); ++i) {
-    products[i] += 2 * risk.l2[i % risk.size()] * directions[i];
-  }
-  return products;
+  return hessian_products(risk, {.x = x, .damping = -1}, directions);
+}
+
+double checked_duality_gap(Risk& risk, Vector x) {
+  require(std::ssize(x) == risk.size(), "wrong number of parameters");
+  risk.centre_columns();
+  risk.from_user(x);
+  return duality_gap(risk, x);
 }
 
 Array scores(const py::object& X, const Array& coef, const Vector& intercept) {
@@ -150,6 +154,7 @@ void bind_risk(py::module_ module) {
   py::class_<Loss>(module, "Loss").def(py::init(&make_loss)).def_readonly("traits", &Loss::traits);
 
   module.def("scores", scores);
+  module.def("duality_gap", checked_duality_gap, ReleaseGil());
   module.def("is_canonical", [](const py::tuple& parts) {
     bool canonical = true;
     sparse_view(parts, canonical);
@@ -165,7 +170,7 @@ void bind_risk(py::module_ module) {
       .def("evaluate", evaluate, ReleaseGil());
   py::classh<Risk, Objective>(module, "Risk")
       .def(py::init(&make_risk))
-      .def("hessian_products", hessian_products, ReleaseGil())
+      .def("hessian_products", exact_hessian_products, ReleaseGil())
       .def(
           "column_variances",
           [](Risk risk) {

@@ -1,6 +1,6 @@
 // Settings and outcomes, and the solvers for smooth risks.
 #include "bindings.hpp"
-#include "solvers/run.hpp"
+#include "solvers/smooth/solve.hpp"
 
 namespace gdfast {
 namespace {
@@ -17,9 +17,30 @@ Settings make_settings(double tol, Index max_iter, double max_time, bool history
   return settings;
 }
 
+Outcome solve_smooth(Risk& risk, Vector x0, const Settings& settings,
+                     const SmoothOptions& options) {
+  require(std::ssize(x0) == risk.size(), "wrong size of x0");
+  require(risk.loss.traits.smooth && !risk.proximal.active(), "the risk must be smooth");
+  return minimize_smooth(risk, std::move(x0), settings, options);
+}
+
+Outcome newton(Risk& risk, Vector x0, const Settings& settings, const std::string& solver,
+               bool cold) {
+  const Strategy strategy = solver == "cholesky" ? Strategy::cholesky
+                            : solver == "cg"     ? Strategy::conjugate_gradients
+                                                 : Strategy::automatic;
+  return solve_smooth(risk, std::move(x0), settings, {strategy, 0, cold});
+}
+
+Outcome lbfgs(Risk& risk, Vector x0, const Settings& settings, Index memory) {
+  return solve_smooth(risk, std::move(x0), settings, {Strategy::lbfgs, memory});
+}
+
 }  // namespace
 
 void bind_solvers(py::module_ module) {
+  module.def("newton", newton, ReleaseGil());
+  module.def("lbfgs", lbfgs, ReleaseGil());
   py::class_<Settings>(module, "Settings").def(py::init(&make_settings));
   py::class_<Outcome>(module, "Outcome")
       .def_readonly("x", &Outcome::x)

@@ -46,9 +46,13 @@ const Sums& Risk::sum(Request request) {
 }
 
 double Risk::penalise(const Sums& sums, View x, Span gradient) const {
-  const Index n = size();
   for (Index j = 0; j < std::ssize(gradient); ++j)
     gradient[j] = sums.gradient[j] + 2 * l2[j] * x[j];
+  return sums.value + l2_penalty(x);
+}
+
+double Risk::l2_penalty(View x) const {
+  const Index n = size();
   // Four sums, so that the additions overlap.
   double penalty[4] = {};
   Index j = 0;
@@ -56,7 +60,7 @@ double Risk::penalise(const Sums& sums, View x, Span gradient) const {
     for (Index i = 0; i < 4; ++i) penalty[i] += l2[j + i] * x[j + i] * x[j + i];
   }
   for (; j < n; ++j) penalty[0] += l2[j] * x[j] * x[j];
-  return sums.value + ((penalty[0] + penalty[1]) + (penalty[2] + penalty[3]));
+  return (penalty[0] + penalty[1]) + (penalty[2] + penalty[3]);
 }
 
 void Risk::centre_columns() {
@@ -120,6 +124,7 @@ Risk Risk::over(Dataset data) const {
   other.centre = centre;
   other.centred_ = centred_;
   other.scale_floor = scale_floor;
+  other.known_finite_ = known_finite_;
   return other;
 }
 

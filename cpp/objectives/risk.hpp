@@ -34,7 +34,12 @@ class Risk final : public Objective {
   // empty.
   double penalise(const Sums& sums, View x, Span gradient) const;
 
+  double l2_penalty(View x) const;
+
   ColumnMoments column_moments();
+
+  // Makes a NaN in X give a NaN value and no error: for a sample, whose row numbers would mislead.
+  void trust_values() { known_finite_ = true; }
 
   // The same risk over other rows.
   Risk over(Dataset data) const;

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "kernels/vectors.hpp"
+#include "runtime/interrupt.hpp"
 
 namespace gdfast {
 namespace {
@@ -32,6 +33,10 @@ using Size = const int*;
 Routine<Flag, Size, double*, Size, int*> dpotrf("dpotrf");
 Routine<Flag, Size, double*, Size, int*, int*, const double*, double*, int*> dpstrf("dpstrf");
 Routine<Flag, Flag, Size, double*, Size, double*, double*, Size, int*, Size, int*> dsyevd("dsyevd");
+Routine<Size, Size, double*, Size, double*, double*, Size, int*> dgeqrf("dgeqrf");
+Routine<Flag, Flag, Size, Size, Size, const double*, Size, const double*, double*, Size, double*,
+        Size, int*>
+    dormqr("dormqr");
 
 // A row-major lower triangle is LAPACK's upper one.
 constexpr Flag kTriangle = "U";
@@ -74,6 +79,34 @@ Vector symmetric_eigen(Span matrix, Index n) {
   }
   if (info != 0) throw std::runtime_error("the eigenvalues of a matrix did not converge");
   return values;
+}
+
+// To LAPACK this is the QR factorisation of the transpose. It goes by panels, to heed Ctrl-C.
+Vector factorise_lq(Span matrix, Index rows, Index cols) {
+  constexpr Index kPanel = 64;
+  const int stride = static_cast<int>(cols), room = static_cast<int>(kPanel * (rows + 2 * kPanel));
+  Vector scales(std::min(rows, cols)), work(room);
+  for (Index first = 0; first < std::ssize(scales); first += kPanel) {
+    poll_interrupt();
+    const int count = static_cast<int>(std::min(kPanel, std::ssize(scales) - first));
+    const int length = static_cast<int>(cols - first),
+              rest = static_cast<int>(rows - first) - count;
+    double* panel = &matrix[first * cols + first];
+    int info = 0;
+    dgeqrf(&length, &count, panel, &stride, &scales[first], work.data(), &room, &info);
+    if (rest == 0) break;
+    dormqr("L", "T", &length, &rest, &count, panel, &stride, &scales[first], panel + count * cols,
+           &stride, work.data(), &room, &info);
+  }
+  return scales;
+}
+
+void apply_lq(View matrix, View scales, bool transposed, Span x) {
+  const int length = static_cast<int>(x.size()), count = static_cast<int>(scales.size()), one = 1;
+  double work = 0;
+  int info = 0;
+  dormqr("L", transposed ? "N" : "T", &length, &one, &count, matrix.data(), &length, scales.data(),
+         x.data(), &length, &work, &one, &info);
 }
 
 // These run between passes, where BLAS's threads would fight the pool's.

@@ -20,6 +20,13 @@ Index pivoted_cholesky(Span matrix, Index n, double tolerance, std::vector<Index
 // Overwrites the rows of the matrix with its eigenvectors; returns the eigenvalues, ascending.
 Vector symmetric_eigen(Span matrix, Index n);
 
+// A = L Q for a rows x cols matrix, with L left in the lower triangle and Q's reflectors beside it.
+// Returns their scales.
+Vector factorise_lq(Span matrix, Index rows, Index cols);
+
+// x <- Q x, or Q' x if `transposed`, from the results of factorise_lq.
+void apply_lq(View matrix, View scales, bool transposed, Span x);
+
 // x <- inv(L) x and x <- inv(L') x, for the leading x.size() rows of L.
 void solve_lower(View factor, Index n, Span x);
 void solve_lower_transposed(View factor, Index n, Span x);

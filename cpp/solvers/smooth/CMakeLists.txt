@@ -1,1 +1,11 @@
-target_sources(_core PRIVATE smooth_judge.cpp)
+target_sources(_core PRIVATE
+  cholesky_metric.cpp
+  conjugate_gradients.cpp
+  curvature.cpp
+  factor.cpp
+  flat_directions.cpp
+  metric.cpp
+  plan.cpp
+  row_space.cpp
+  smooth_judge.cpp
+  solve.cpp)

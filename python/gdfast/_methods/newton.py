@@ -36,4 +36,5 @@ class Newton(Method):
     def _solve(self, problem: Problem, options: Options) -> _core.Outcome:
         assert isinstance(problem, RiskProblem)
         objective = problem.objective(by_rows=True)
-        return _core.newton(objective, problem.start(), options.settings(10_000), self.solver)
+        settings = options.settings(max_iter=10_000)
+        return _core.newton(objective, problem.start(), settings, self.solver, problem.x0 is None)

@@ -1,0 +1,135 @@
+#include "kernels/products.hpp"
+#include "kernels/vectors.hpp"
+#include "solvers/smooth/factor.hpp"
+#include "solvers/smooth/metric.hpp"
+
+namespace gdfast {
+namespace {
+
+// A direction is flat if its predictions are within this many roundings of zero.
+constexpr double kRoundings = 16;
+
+// One matrix that serves each output.
+Vector shared_matrix(const Risk& risk, const Request& request, const Sums& sums) {
+  const Layout& layout = risk.layout;
+  const Index n = layout.width() + layout.scale, stride = gram_stride(n);
+  // Softmax spreads its curvature over one direction fewer than it has classes.
+  const double factor = risk.loss.traits.softmax ? layout.outputs / (layout.outputs - 1.0) : 1;
+  Vector matrix(n * n);
+  for (Index i = 0; i < n; ++i) {
+    add_scaled(Span(matrix).subspan(i * n, i + 1), factor, View(sums.gram).subspan(i * stride));
+    matrix[i * n + i] += 2 * risk.l2[i];
+  }
+  if (layout.scale) matrix.back() += scale_damping(request);
+  return matrix;
+}
+
+// The softmax Hessian in each class's difference from class 0. The Gram matrix G of the pair (a, b)
+// adds (e_a - e_b)(e_a - e_b)' (x) G, and the penalty acts on the classes less their mean.
+Vector coupled_matrix(const Risk& risk, const Sums& sums) {
+  const Index classes = risk.layout.outputs, width = risk.layout.width();
+  const Index n = (classes - 1) * width, stride = gram_stride(width);
+  Vector matrix(n * n);
+  const auto entry = [&](Index a, Index i, Index b, Index j) -> double& {
+    return matrix[((a - 1) * width + i) * n + (b - 1) * width + j];
+  };
+  const double* gram = sums.gram.data();
+  for (Index a = 1; a < classes; ++a) {
+    for (Index b = 0; b < a; ++b, gram += stride * stride) {
+      for (Index i = 0; i < width; ++i) {
+        for (Index j = 0; j <= i; ++j) {
+          const double sum = gram[i * stride + j] + (i == j ? 2 * risk.l2[i] / classes : 0);
+          entry(a, i, a, j) += sum;
+          if (b == 0) continue;
+          entry(b, i, b, j) += sum;
+          entry(a, i, b, j) = entry(a, j, b, i) = -sum;
+        }
+      }
+    }
+  }
+  return matrix;
+}
+
+class CholeskyMetric final : public Metric {
+ public:
+  CholeskyMetric(Risk& risk, const Request& request, const Sums& sums, bool refine)
+      : layout_(risk.layout),
+        softmax_(risk.loss.traits.softmax),
+        first_(softmax_ && request.gram == Gram::pairs ? layout_.width() : 0),
+        order_(first_ > 0 ? layout_.size() - first_ : layout_.width() + layout_.scale),
+        factor_(first_ > 0 ? coupled_matrix(risk, sums) : shared_matrix(risk, request, sums),
+                order_) {
+    diagonal.resize(layout_.size());
+    for (Index j = 0; j < layout_.size(); ++j) {
+      diagonal[j] = factor_.diagonal()[(j < first_ ? j : j - first_) % order_];
+    }
+    if (refine && !factor_.unresolved().empty()) {
+      factor_.resolve([&](View vs) { return multiply(risk, request, vs); }, noise(risk));
+    }
+    complete = refine || factor_.unresolved().empty();
+    for (const Vector& v : factor_.unresolved()) {
+      for (Index at = first_; at < layout_.size(); at += order_) flat.push_back(expand(v, at));
+    }
+  }
+
+  void apply(Span v) const override {
+    if (softmax_) centre_classes(layout_, v);
+    std::fill_n(v.begin(), first_, 0.0);
+    for (Index at = first_; at < layout_.size(); at += order_) factor_.solve(v.subspan(at, order_));
+    if (softmax_) centre_classes(layout_, v);
+  }
+
+ private:
+  Vector expand(View v, Index at) const {
+    Vector whole(layout_.size());
+    std::copy(v.begin(), v.end(), whole.begin() + at);
+    if (first_ > 0) centre_classes(layout_, whole);
+    return whole;
+  }
+
+  Vector multiply(Risk& risk, const Request& request, View vectors) const {
+    // A pass holds a number for each row of a block and each vector.
+    constexpr Index kVectorsPerPass = 64;
+    Vector result;
+    while (!vectors.empty()) {
+      Vector directions;
+      for (Index m = 0; m < kVectorsPerPass && !vectors.empty(); ++m) {
+        const Vector whole = expand(vectors.first(order_), first_);
+        directions.insert(directions.end(), whole.begin(), whole.end());
+        vectors = vectors.subspan(order_);
+      }
+      const Vector products = hessian_products(risk, request, directions);
+      for (auto product = products.begin(); product != products.end(); product += layout_.size()) {
+        result.insert(result.end(), product + first_, product + first_ + order_);
+      }
+    }
+    return result;
+  }
+
+  // Values were rounded at their size before centring.
+  Vector noise(const Risk& risk) const {
+    Vector levels(order_);
+    for (Index i = 0; i < order_; ++i) {
+      const Index j = i % layout_.width(), intercept = i - j + layout_.features;
+      const bool centred = j < std::ssize(risk.centre) && intercept < order_;
+      const double shift = centred ? risk.centre[j] * std::sqrt(factor_.diagonal()[intercept]) : 0;
+      levels[i] = kRoundings * kEpsilon * std::hypot(std::sqrt(factor_.diagonal()[i]), shift);
+    }
+    return levels;
+  }
+
+  Layout layout_;
+  bool softmax_;
+  Index first_;  // the parameters before this are held at zero
+  Index order_;  // of the matrix
+  Factor factor_;
+};
+
+}  // namespace
+
+std::unique_ptr<Metric> cholesky_metric(Risk& risk, const Request& request, const Sums& sums,
+                                        bool refine) {
+  return std::make_unique<CholeskyMetric>(risk, request, sums, refine);
+}
+
+}  // namespace gdfast

@@ -1,0 +1,38 @@
+// Solves with a positive semi-definite matrix, to the precision of the data that it came from.
+#pragma once
+
+#include <functional>
+
+#include "types.hpp"
+
+namespace gdfast {
+
+// A Gram matrix squares the data's condition number, so Cholesky's factor covers only its strong
+// directions. The weak ones can be resolved afterwards, from products that go back to the data.
+class Factor {
+ public:
+  // Takes the lower triangle of an n x n matrix H.
+  Factor(Vector matrix, Index n);
+
+  // `multiply` returns H times each of some vectors. `noise` is, for each coordinate, the root of
+  // the curvature that rounding errors in its data would have.
+  void resolve(const std::function<Vector(View)>& multiply, View noise);
+
+  // v <- inv(H) v, over the strong and the resolved directions.
+  void solve(Span v) const;
+
+  const Vector& diagonal() const { return diagonal_; }
+  // What is left: flat, once `resolve` has run.
+  const std::vector<Vector>& unresolved() const { return unresolved_; }
+
+ private:
+  void solve_strong(Span v) const;
+
+  Index n_, rank_;
+  Vector diagonal_, scaling_, factor_;
+  std::vector<Index> order_;
+  std::vector<Vector> resolved_;  // orthonormal under H, and orthogonal to the strong directions
+  std::vector<Vector> unresolved_;
+};
+
+}  // namespace gdfast
