@@ -2,6 +2,7 @@
 #include "objectives/risk.hpp"
 
 #include "bindings.hpp"
+#include "kernels/products.hpp"
 #include "objectives/duality.hpp"
 #include "objectives/memory_rows.hpp"
 #include "objectives/scores.hpp"
@@ -88,8 +89,7 @@ Risk make_risk(std::shared_ptr<RowSource> rows, const Loss& loss, Index features
                bool intercept, Vector l2, double scale_floor) {
   const Layout layout{features, outputs, intercept, loss.traits.fits_scale};
   const Dataset* data = rows->dataset();
-  require(!data || (data->X.cols == features && data->outputs == outputs &&
-                    (data->targets == outputs || loss.traits.softmax)),
+  require(!data || (data->X.cols == features && data->outputs == outputs),
           "the rows do not match the model");
   require(layout.size() > 0 && std::ssize(l2) == layout.size(), "l2 does not match the model");
   Risk risk(std::move(rows), loss, layout, std::move(l2));
@@ -113,6 +113,20 @@ std::pair<double, Vector> evaluate(Objective& objective, const Vector& x, bool w
 Vector exact_hessian_products(Risk& risk, const Vector& x, const Vector& directions) {
   require(std::ssize(x) == risk.size() && directions.size() % x.size() == 0, "wrong size");
   return hessian_products(risk, {.x = x, .damping = -1}, directions);
+}
+
+// The first output's Hessian without the penalty, for centred columns, and the centre.
+std::pair<Vector, Vector> centred_hessian(Risk risk, Vector x) {
+  require(std::ssize(x) == risk.size(), "wrong number of parameters");
+  risk.centre_columns();
+  risk.from_user(x);
+  const Index n = risk.layout.width() + risk.layout.scale, stride = gram_stride(n);
+  const Vector& gram = risk.sum({.x = x, .gradient = false, .gram = Gram::pooled}).gram;
+  Vector hessian(n * n);
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j <= i; ++j) hessian[i * n + j] = hessian[j * n + i] = gram[i * stride + j];
+  }
+  return {std::move(hessian), risk.centre};
 }
 
 double checked_duality_gap(Risk& risk, Vector x) {
@@ -170,6 +184,7 @@ void bind_risk(py::module_ module) {
       .def("evaluate", evaluate, ReleaseGil());
   py::classh<Risk, Objective>(module, "Risk")
       .def(py::init(&make_risk))
+      .def("centred_hessian", centred_hessian, ReleaseGil())
       .def("hessian_products", exact_hessian_products, ReleaseGil())
       .def(
           "column_variances",

@@ -8,14 +8,14 @@ import gdfast
 
 
 def _tweedie(p):
-    def value(mu, y):
-        return (
-            np.maximum(y, 0) ** (2 - p) / ((1 - p) * (2 - p))
-            - y * mu ** (1 - p) / (1 - p)
-            + mu ** (2 - p) / (2 - p)
-        )
+    def pull(h, y):
+        return y * np.exp((1 - p) * np.where(y > 0, h, 0))
 
-    return lambda h, y: value(np.exp(h), y), lambda h, y: np.exp((1 - p) * h) * (np.exp(h) - y)
+    def value(h, y):
+        constant = y ** (2 - p) / ((1 - p) * (2 - p))
+        return constant - pull(h, y) / (1 - p) + np.exp((2 - p) * h) / (2 - p)
+
+    return value, lambda h, y: np.exp((2 - p) * h) - pull(h, y)
 
 
 def _huber(r, delta):

@@ -14,7 +14,7 @@ template <class T>
 Index pack(const Matrix& X, const T* values, const GramOperands& o, Index begin, Index end) {
   const Index rows = end - begin;
   double roots[kGramRows];
-  for_each_batch(rows, [&](Index i, auto lanes) {
+  for_each_batch(rows, [&](Index i, auto lanes) GDFAST_INLINE_LAMBDA {
     xsimd::sqrt(lanes.load(o.weight + begin + i)).store_unaligned(roots + i);
   });
   // A row without weight goes to the spare place.
@@ -27,14 +27,14 @@ Index pack(const Matrix& X, const T* values, const GramOperands& o, Index begin,
     for (Index i = 0; i < rows; ++i) {
       if (roots[i] == 0) continue;
       const T* row = values + (begin + i) * X.stride;
-      for_each_batch(X.cols, [&](Index j, auto lanes) {
+      for_each_batch(X.cols, [&](Index j, auto lanes) GDFAST_INLINE_LAMBDA {
         const Batch z = (lanes.load(row + j) - lanes.load(o.centre + j)) * roots[i];
         z.store_aligned(o.scratch + j / kWidth * kStrip + place[i]);
       });
     }
   } else {
     for (Index j = 0; j < X.cols; j += kWidth) {
-      for_each_batch(rows, [&](Index i, auto lanes) {
+      for_each_batch(rows, [&](Index i, auto lanes) GDFAST_INLINE_LAMBDA {
         Batch z[kWidth];
         GDFAST_UNROLL
         for (Index c = 0; c < kWidth; ++c) {

@@ -87,7 +87,7 @@ double duality_gap(Risk& risk, View x) {
     scale(factors, share);
     sums = &risk.sum({.x = x, .shrink = factors});
   }
-  double gap = sums->value;
+  double gap = sums->value;  // with a bounded intercept it is valid, but need not reach zero
   for (Index j = 0; j < risk.size(); ++j) {
     if (is_coefficient(risk.layout, j)) gap += penalty_gap(risk, j, x[j], sums->gradient[j]);
   }

@@ -159,7 +159,7 @@ void apply_loss(const Dataset& data, Index begin, Index rows, const Request& req
                        .dots = layout.features > 0 ? terms.dots + line : nullptr,
                        .intercept = layout.intercept ? &request.x[intercept] : nullptr,
                        .offset = at(data.offset, k * n + begin),
-                       .y = data.y + k * n + begin,
+                       .y = data.y + (k < data.targets ? k * n : 0) + begin,
                        .weight = weight,
                        .scale = layout.scale ? request.x.back() : 1,
                        .slope = slopes ? terms.slope + line : nullptr,

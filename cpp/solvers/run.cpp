@@ -1,6 +1,7 @@
 #include "solvers/run.hpp"
 
 #include "runtime/interrupt.hpp"
+#include "runtime/progress.hpp"
 #include "runtime/sentence.hpp"
 
 namespace gdfast {
@@ -49,6 +50,7 @@ void Run::read_clock() {
   reading_interval_ =
       elapsed - last_reading_ < 2e-5 ? std::min<Index>(2 * reading_interval_, 64) : 1;
   until_reading_ = reading_interval_;
+  report_progress(iterations_, elapsed, last_reading_);
   last_reading_ = elapsed;
   poll_interrupt();
   if (!limit_ && elapsed > settings.max_time) limit_ = Status::max_time;

@@ -1,6 +1,5 @@
 """Empirical risks: the mean loss of a constant or of a linear model."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -30,8 +29,8 @@ def _as_penalty(name: str, penalty: Any, n_features: int) -> Floats:
 
 
 def _rows_of(X: Any, y: Any, loss: Loss, sample_weight: Any, offset: Any) -> Rows:
-    if _remote.is_dask(y if X is None else X):
-        return _remote.dask_rows(X, y, loss, sample_weight, offset)
+    if remote := _remote.remote_rows(X, y, loss, sample_weight, offset):
+        return remote
     if X is None:
         y = np.atleast_1d(as_array("y", y))
         X = np.empty((len(y), 0))
@@ -152,7 +151,7 @@ class Risk:
     @cached_property
     def _column_variances(self) -> Floats:
         plain = self._replace(l1=0.0, l2=0.0, standardize=False)
-        variances = plain._objective(_core.Loss("squared", 1.0)).column_variances()
+        variances = plain._objective(self.loss._kernel()).column_variances()
         return np.where(variances > 0, variances, 1.0)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -297,7 +296,7 @@ class LinearRisk(Risk):
     @classmethod
     def from_chunks(
         cls,
-        chunks: Iterable[tuple[Any, ...]],
+        chunks: _remote.Chunks,
         loss: str | Loss = "squared",
         *,
         l2: ArrayLike = 0.0,
@@ -307,7 +306,8 @@ class LinearRisk(Risk):
     ) -> Self:
         """Return the risk over `(X, y)` or `(X, y, sample_weight)` chunks, read once for each pass.
 
-        `chunks` must give the same rows every time it is iterated. The rest is as for the class.
+        `chunks` is an iterable, or a function that returns one, and must give the same rows in the
+        same order every time. The rest is as for the class.
         """
         loss = as_loss(loss)
         risk = cls.__new__(cls)

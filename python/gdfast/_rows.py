@@ -40,6 +40,10 @@ class Rows(ABC):
     def source(self) -> _core.RowSource:
         """Return a handle for one thread to make passes with."""
 
+    @abstractmethod
+    def some_targets(self) -> "MemoryRows":
+        """Return the rows or, if they are elsewhere, a sample of their targets and offsets."""
+
 
 @dataclass(eq=False, repr=False)
 class MemoryRows(Rows):
@@ -100,6 +104,9 @@ class MemoryRows(Rows):
             return self
         self.source()  # checks the indices, which SciPy would follow blindly
         return replace(self, X=self.X.tocsr())
+
+    def some_targets(self) -> Self:
+        return self
 
     def source(self) -> _core.MemoryRows:
         return _core.MemoryRows(

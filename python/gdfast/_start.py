@@ -17,9 +17,7 @@ _SAMPLE_SIZE = 1024
 
 def _centre_and_spread(risk: "Risk") -> tuple[float, float]:
     """Return the median of some targets less their offsets, and their typical distance from it."""
-    rows = risk._rows
-    if not isinstance(rows, MemoryRows):
-        return 0.0, 1.0
+    rows = risk._rows.some_targets()
     kept = slice(None) if rows.weight is None else np.flatnonzero(rows.weight)
     targets = rows.y[0, kept]
     step = 1 + len(targets) // _SAMPLE_SIZE
@@ -52,7 +50,7 @@ def _constant_prediction(risk: "Risk", rows: MemoryRows) -> float:
 def default_start(risk: "Risk", literal: bool) -> Floats:
     """Return a start; zeros for a `literal` textbook run, where the loss allows."""
     x = np.zeros(risk.n_parameters)
-    loss, rows = risk.loss, risk._rows
+    loss = risk.loss
     if isinstance(loss, JointHuber):
         x[-1] = _centre_and_spread(risk)[1]
     needs_positive_mean = isinstance(loss, Tweedie) and loss.link == "identity" and loss.power != 0
@@ -60,6 +58,6 @@ def default_start(risk: "Risk", literal: bool) -> Floats:
         return x
     if not risk.is_convex and not isinstance(loss, Tweedie):
         return risk._robust_fit.x
-    if risk.fit_intercept and isinstance(rows, MemoryRows):
-        risk._table(x)[:, -1] = _constant_prediction(risk, rows)
+    if risk.fit_intercept:
+        risk._table(x)[:, -1] = _constant_prediction(risk, risk._rows.some_targets())
     return x
