@@ -1,3 +1,5 @@
 """Public names; gdfast/__init__.py takes them from here."""
 
-__all__: list[str] = []
+from gdfast._location import location
+
+__all__ = ["location"]

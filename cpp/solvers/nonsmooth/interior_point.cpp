@@ -52,6 +52,7 @@ class Fit {
     Vector x = Fit(*sample, rough, proceed_).run().point.x;
     if (x.empty()) return;
     Assessment anchor = risk_.evaluate(std::move(x));
+    if (!std::isfinite(anchor.value)) return;
     WorkingSet set(risk_, *sample);
     sample.reset();
     dual_.slopes.resize(risk_.kinks.count * risk_.rows());

@@ -7,18 +7,12 @@
 
 #include "kernels/vectors.hpp"
 #include "runtime/pool.hpp"
+#include "solvers/nonsmooth/quantile.hpp"
 
 namespace gdfast {
 namespace {
 
 constexpr Index kProbes = 511, kRowsPerTask = 1 << 14;
-
-double quantile_of(Vector values, double level) {
-  if (values.empty()) return 0;
-  const auto place = values.begin() + static_cast<Index>(level * (values.size() - 1) + 0.5);
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
-}
 
 using Pair = std::array<double, 2>;
 
@@ -80,11 +74,12 @@ KinkedRisk::KinkedRisk(const Risk& risk, Dataset rows, const KinkedRisk* whole)
   for (Index i = 0; i < kProbes && !data.weight; ++i) {
     probes_.push_back((2 * i + 1) * n / (2 * kProbes));
   }
+  if (probes_.empty()) throw std::invalid_argument("the sum of sample_weight must be finite");
   if (kinks.hinge) return;
   const auto target = [&](Index i) { return data.y[i] - (data.offset ? data.offset[i] : 0); };
   Vector targets, distances;
   for (const Index i : probes_) targets.push_back(target(i));
-  centre_ = risk.layout.intercept ? quantile_of(targets, kinks.level()) : 0;
+  centre_ = risk.layout.intercept ? quantile_of(targets, {}, kinks.level()) : 0;
   // Most targets may be equal, and the probes may all miss the others.
   for (const Index step : {1 + n / kProbes, Index{1}}) {
     if (std::ssize(distances) >= 16) break;
@@ -93,7 +88,7 @@ KinkedRisk::KinkedRisk(const Risk& risk, Dataset rows, const KinkedRisk* whole)
       if (weight(i) > 0 && target(i) != centre_) distances.push_back(std::abs(target(i) - centre_));
     }
   }
-  spread = distances.empty() ? std::max(std::abs(centre_), 1.0) : quantile_of(distances, 0.4);
+  spread = distances.empty() ? std::max(std::abs(centre_), 1.0) : quantile_of(distances, {}, 0.4);
 }
 
 Vector KinkedRisk::start() const {
@@ -110,7 +105,7 @@ Assessment KinkedRisk::evaluate(Vector x) const {
   for (const Index i : probes_) misses.push_back(std::abs(point.scores[i] - kink(i, 0).place));
   if (!all_finite(misses)) return point;
   // The cap leaves ordinary tails alone, and stays positive when most rows are fitted exactly.
-  const double cap = kinks.hinge ? kInfinity : 30 * quantile_of(misses, 0.5) + 1e-4 * spread;
+  const double cap = kinks.hinge ? kInfinity : 30 * quantile_of(misses, {}, 0.5) + 1e-4 * spread;
   const auto [loss, capped] = sum_rows(rows(), [&](Index i) {
     double sum = 0;
     for (Index k = 0; k < kinks.count; ++k) {

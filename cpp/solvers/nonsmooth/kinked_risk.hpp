@@ -51,7 +51,7 @@ struct PenaltyGap {
 struct Assessment {
   Vector x, scores;
   double value = kInfinity;  // without the L1 penalty
-  double scale = 0;          // the whole risk, with each row's loss capped
+  double scale = kInfinity;  // the whole risk, with each row's loss capped
   double floor = 0;          // the rounding error of the risk
   double gap = kInfinity, imbalance = kInfinity;
 

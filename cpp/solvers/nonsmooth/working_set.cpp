@@ -5,7 +5,7 @@
 #include "kernels/vectors.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/random.hpp"
-#include "solvers/nonsmooth/normal_equations.hpp"
+#include "solvers/nonsmooth/leverage.hpp"
 
 namespace gdfast {
 namespace {
@@ -23,22 +23,9 @@ Index rows_in_doubt(const KinkedRisk& risk) {
 }
 
 WorkingSet::WorkingSet(const KinkedRisk& risk, const KinkedRisk& sample)
-    : risk_(risk), states_(risk.rows()) {
-  // The root of a row's leverage, estimated from a few random directions. The small ridge makes it
-  // huge for a row that has a column which the sample missed.
-  constexpr Index kDirections = 8;
-  const Index d = risk.design.size();
-  Vector weights(sample.rows());
-  for (Index i = 0; i < sample.rows(); ++i) weights[i] = sample.weight(i);
-  Vector gram = sample.design.gram(weights.data());
-  for (Index j = 0; j < d; ++j) gram[j * d + j] += 1e-12 * std::pow(risk.column_size[j], 2);
-  const ShiftedCholesky factor(gram, d);
-  Vector directions(kDirections * d);
-  Random random;
-  for (double& entry : directions) entry = random.uniform() - 0.5;
-  for (Index k = 0; k < kDirections; ++k) factor.solve_root(Span(directions).subspan(k * d, d));
-  uncertainty_ = risk.design.row_lengths(directions);
-}
+    : risk_(risk),
+      uncertainty_(root_leverages(risk.design, sample.design, sample.data.weight)),
+      states_(risk.rows()) {}
 
 void WorkingSet::choose(const Assessment& point, Index size, Dual& dual) {
   const Index n = risk_.rows(), kinks = risk_.kinks.count;
