@@ -1,5 +1,6 @@
 // Users' functions, gradient descent, L-BFGS and the test for a local minimum.
 #include "bindings.hpp"
+#include "objectives/risk.hpp"
 #include "runtime/progress.hpp"
 #include "solvers/descent/gradient_descent.hpp"
 #include "solvers/descent/local_judge.hpp"
@@ -33,13 +34,21 @@ Outcome lbfgs(Objective& objective, Vector x0, const Settings& settings, Index m
   return quasi_newton(objective, std::move(x0), settings, memory);
 }
 
-// The status of a run that ended at x, and the shape there.
-std::pair<int, int> classify(Objective& objective, Vector x, double tol) {
+// The status of a run that ended at x, and whether x is a maximum.
+std::pair<int, bool> classify(Objective& objective, Vector x, double tol) {
   require_fit(objective, x);
+  Risk* risk = dynamic_cast<Risk*>(&objective);
+  if (risk) {
+    risk->centre_columns();
+    risk->from_user(x);
+  }
   const Point point = objective.at(std::move(x));
+  if (risk && risk->loss.traits.convex) {
+    return {static_cast<int>(make_judge(objective, tol)->conclude(point).status), false};
+  }
   LocalJudge judge(objective, tol);
   const Status status = judge.classify(point);
-  return {static_cast<int>(status), static_cast<int>(judge.last_survey().shape)};
+  return {static_cast<int>(status), judge.last_survey().shape == Survey::Shape::maximum};
 }
 
 // While it lives, long runs on this thread report to a Python function.

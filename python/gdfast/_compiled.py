@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+from functools import cache
 from typing import Any, NamedTuple
 
 _SIGNATURE = re.compile(
@@ -28,11 +29,12 @@ class Routine(NamedTuple):
 
 def is_compiled(function: Any) -> bool:
     """Return whether this is a `scipy.LowLevelCallable`, which is a tuple."""
-    return isinstance(function, tuple) and hasattr(function, "signature")
+    return isinstance(function, tuple) and hasattr(type(function), "signature")
 
 
-def _routine(name: str, function: Any, result: str, gradients: tuple[bool, ...]) -> Routine:
-    parts = _SIGNATURE.fullmatch(function.signature)
+@cache
+def _form(name: str, signature: str, result: str, gradients: tuple[bool, ...]) -> tuple[bool, ...]:
+    parts = _SIGNATURE.fullmatch(signature)
     if (
         not parts
         or parts["result"] != result
@@ -42,12 +44,15 @@ def _routine(name: str, function: Any, result: str, gradients: tuple[bool, ...])
         forms = (f"'{result} (int, double *{', double *' * g}, void *)'" for g in gradients)
         raise ValueError(
             f"{name} must have the signature {' or '.join(forms)}, where void * is optional; "
-            f"got {function.signature!r}"
+            f"got {signature!r}"
         )
     wide = ctypes.sizeof(_COUNT_TYPES[parts["count"]]) == 8
-    return Routine(
-        tuple.__getitem__(function, 0), wide, bool(parts["gradient"]), bool(parts["data"])
-    )
+    return wide, bool(parts["gradient"]), bool(parts["data"])
+
+
+def _routine(name: str, function: Any, result: str, gradients: tuple[bool, ...]) -> Routine:
+    capsule = tuple.__getitem__(function, 0)
+    return Routine(capsule, *_form(name, function.signature, result, gradients))
 
 
 def routines(fun: Any, jac: Any, args: tuple[Any, ...]) -> tuple[Routine, Routine | None]:

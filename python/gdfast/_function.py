@@ -14,8 +14,13 @@ from gdfast._problem import Problem
 _DIFFERENCES = ("2-point", "3-point", "cs")
 
 
+def no_value(x: Any) -> float:
+    """Stand in for a function of which only the gradient is known."""
+    return 0.0
+
+
 class FunctionProblem(Problem):
-    """`fun` may be None, for a run that needs only the gradient."""
+    """`name` is what errors call the starting point."""
 
     # A scalar x is passed as this, whose overflow gives infinity where a float's raises.
     scalar_type = np.float64
@@ -29,6 +34,8 @@ class FunctionProblem(Problem):
         bounds: Any = None,
         name: str = "x0",
     ) -> None:
+        if not callable(fun) and not is_compiled(fun):
+            raise TypeError(f"fun must be a risk or a function; got {fun!r}")
         if x0 is None:
             raise TypeError(f"{name} is required for a function; got None")
         start = as_finite(name, x0)
@@ -46,13 +53,18 @@ class FunctionProblem(Problem):
         compiled = is_compiled(fun) or is_compiled(jac)
         self._routines = routines(fun, self._jac, self._args) if compiled else None
 
+    @property
+    def has_gradient(self) -> bool:
+        return self._jac is not None or bool(self._routines and self._routines[0].takes_gradient)
+
     def objective(self) -> _core.Objective:
         objective: _core.Objective
         if self._routines:
             objective = _core.descent.CompiledFunction(self._start, *self._routines)
         else:
+            fun = None if self._fun is no_value else self._fun
             objective = _core.descent.PythonFunction(
-                self._start, self.shape, self._fun, self._jac, self._args, self
+                self._start, self.shape, fun, self._jac, self._args, self
             )
         if self.bounded:
             objective.set_proximal(EMPTY, *self.box)
@@ -96,10 +108,6 @@ def _as_jac(jac: Any) -> Any:
     raise TypeError(f"jac must be a function, True or None; got {jac!r}")
 
 
-def function_problem(
-    fun: Any, x0: Any, args: Any, jac: Any, bounds: Any, name: str = "x0"
-) -> Problem:
+def function_problem(fun: Any, x0: Any, args: Any, jac: Any, bounds: Any) -> Problem:
     """Return the problem of anything that `minimize` takes, other than a risk."""
-    if not callable(fun) and not is_compiled(fun):
-        raise TypeError(f"fun must be a risk or a function; got {fun!r}")
-    return FunctionProblem(fun, x0, args, jac, bounds, name)
+    return FunctionProblem(fun, x0, args, jac, bounds)

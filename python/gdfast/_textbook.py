@@ -5,7 +5,7 @@ from typing import Any
 
 from gdfast import _core
 from gdfast._checks import check_positive
-from gdfast._function import FunctionProblem
+from gdfast._function import FunctionProblem, no_value
 from gdfast._methods.gd import STOP_RULES
 from gdfast._problem import Options
 from gdfast._result import Status
@@ -72,7 +72,7 @@ def gradient_descent(
         raise TypeError(f"derivative must be a function; got {derivative!r}")
     if not callable(alpha):
         check_positive("alpha", alpha)
-    problem = FunctionProblem(None, h, jac=derivative, name="h")
+    problem = FunctionProblem(no_value, h, jac=derivative, name="h")
     outcome = _core.descent.gradient_descent(
         problem.objective(),
         problem.start(),

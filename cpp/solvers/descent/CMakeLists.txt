@@ -3,7 +3,9 @@ target_sources(_core PRIVATE
   gradient_descent.cpp
   hessian_sample.cpp
   local_judge.cpp
+  preconditioner.cpp
   quasi_newton.cpp
   searched_steps.cpp
   secant_model.cpp
   survey.cpp)
+gdfast_add_kernels(diagonal_kernels.cpp)

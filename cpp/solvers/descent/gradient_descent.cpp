@@ -99,9 +99,8 @@ class Loop {
       } else {
         for (Index j = 0; j < std::ssize(next.x); ++j) next.x[j] = point_.x[j];
         updater.apply(next.x, point_.gradient, (*descent_.schedule)(run_.iterations() + 1));
-        if (!all_finite(next.x)) return overflow(kNaN);
-        next.value = objective_.evaluate(next.x, next.gradient);
-        if (!finite(next)) return overflow(next.value);
+        next.value = all_finite(next.x) ? objective_.evaluate(next.x, next.gradient) : kInfinity;
+        if (!finite(next)) return refuse(next);
       }
       std::swap(point_, previous_);
       run_.advance(point_.x, point_.value);
@@ -206,10 +205,17 @@ class Loop {
     return verdict;
   }
 
-  // The next iterate is not finite, or has this value and is otherwise not usable.
-  Verdict overflow(double value) {
-    previous_ = point_;
-    if (divergence_.rising()) return diverged();
+  // The next iterate, its value or its gradient is not finite.
+  Verdict refuse(Point& next) {
+    const double value = next.value;
+    const bool overflows = value == kInfinity || max_abs(next.gradient) == kInfinity;
+    next = point_;
+    // A risk is finite wherever a small enough step leads.
+    if (risk_ || (overflows && value != -kInfinity && watched(point_) > least_)) {
+      return {Status::diverged,
+              sentence("The value overflowed at iteration ", run_.iterations() + 1,
+                       ": the step is too large.", step_advice())};
+    }
     if (value == -kInfinity) {
       return {Status::unbounded, "The value falls to minus infinity: there is no minimum."};
     }

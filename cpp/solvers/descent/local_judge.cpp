@@ -28,7 +28,7 @@ void LocalJudge::note(const Point& point) {
     start_ = point.x;
     start_value_ = value;
     largest_.resize(n);
-    look_beyond_ = 1e6 * (1 + max_abs(start_));
+    look_beyond_ = 1e6 * (1 + norm(start_));
   }
   for (Index j = 0; j < n; ++j) largest_[j] = std::max(largest_[j], std::abs(point.x[j]));
   slope_ = 0;
@@ -102,6 +102,7 @@ Site LocalJudge::site_at(const Point& point) const {
 // short run or one with unmoved variables gets more of them.
 Index LocalJudge::budget(Index free, bool suspicious) const {
   const Index whole = risk_ ? 64 : 12, most = 32, done = objective_.gradient_count;
+  if (thorough_) return free <= 512 ? free : 4 * most;
   if (free <= whole) return whole;
   if (risk_) return most / 2;
   return suspicious ? most : std::clamp(std::max(40 - done, done / 32), Index{4}, most);
@@ -115,8 +116,13 @@ std::optional<LocalJudge::Distance> LocalJudge::extrapolate(const Point& point) 
   for (Index j = 0; j < std::ssize(point.x); ++j) {
     moved = std::max(moved, std::abs(point.x[j] - older_.x[j]) / step_length_[j]);
   }
+  return Distance{moved * ratio / (1 - ratio), extrapolate_decrease(point)};
+}
+
+double LocalJudge::extrapolate_decrease(const Point& point) const {
+  const double ratio = slope_ / older_.slope;
   const double fall = std::abs(older_.value - point.value - objective_.proximal.value(point.x));
-  return Distance{moved * ratio / (1 - ratio), fall * ratio * ratio / (1 - ratio * ratio)};
+  return fall * ratio * ratio / (1 - ratio * ratio);
 }
 
 LocalJudge::Distance LocalJudge::look(const Point& point) {
@@ -158,6 +164,11 @@ double LocalJudge::rounding(const Point& point) const {
   return kError * std::abs(point.value) + kError * kError * survey_.terms + kTiny / kEpsilon;
 }
 
+// For a risk, the step is held to what the decrease implies.
+double LocalJudge::step_tolerance() const {
+  return std::max(risk_ ? std::sqrt(tol_) : tol_, 4 * kEpsilon);
+}
+
 // By what factor the slope is too large for a stationary point. While a run goes on, a value that
 // is mostly a constant does not count as the scale of the decrease.
 double LocalJudge::excess(Distance distance, const Point& point, bool final) const {
@@ -165,9 +176,7 @@ double LocalJudge::excess(Distance distance, const Point& point, bool final) con
   const double descent = std::max(0.0, start_value_ - value);
   const double size = final || risk_ ? std::abs(value) : std::min(std::abs(value), descent);
   const double decrease = tol_ * size + (risk_ ? 0 : tol_ * tol_ * descent) + rounding(point);
-  // For a risk, the step is held to what the decrease implies.
-  const double step = std::max(risk_ ? std::sqrt(tol_) : tol_, 4 * kEpsilon);
-  return std::max(distance.step / step,
+  return std::max(distance.step / step_tolerance(),
                   distance.decrease > 0 ? std::sqrt(distance.decrease / decrease) : 0);
 }
 
@@ -206,7 +215,7 @@ std::optional<Verdict> LocalJudge::unbounded_verdict(const Point& point, Distanc
 
 std::optional<Verdict> LocalJudge::check_runaway(const Point& point) {
   note(point);
-  const double far = max_abs(point.x);
+  const double far = norm(point.x);
   if (risk_ || far <= look_beyond_) return std::nullopt;
   look_beyond_ = 1e3 * far;
   measure_lengths(point);
@@ -217,6 +226,7 @@ std::optional<Verdict> LocalJudge::check(const Point& point) {
   if (!std::isfinite(point.value)) return conclude(point);
   if (auto verdict = check_runaway(point)) return verdict;
   if (slope_ > look_below_ || (slope_ > 0 && !(slope_ < older_.slope / 2))) return std::nullopt;
+  if (slope_ > 0 && excess({0, extrapolate_decrease(point)}, point, false) > 1) return std::nullopt;
   measure_lengths(point);
   if (slope_ > 0 && excess(*extrapolate(point), point, false) > 1) return std::nullopt;
 
@@ -255,13 +265,17 @@ Verdict LocalJudge::conclude(const Point& point, bool stuck) {
 
 Status LocalJudge::classify(const Point& point) {
   if (!std::isfinite(point.value) || !all_finite(point.gradient)) return Status::non_finite;
+  thorough_ = true;
   note(point);
   // With no path to learn from, a variable near zero is taken to have the size 1.
   std::fill(largest_.begin(), largest_.end(), 1.0);
   measure_lengths(point);
   const Distance distance = look(point);
-  if (distance.step <= tol_) return stationary_verdict(distance).status;
-  return distance.decrease <= rounding(point) ? Status::plateau : Status::stalled;
+  const bool lost = distance.decrease <= rounding(point);
+  if (distance.step <= std::max(step_tolerance(), lost ? kRoundingStep : 0)) {
+    return stationary_verdict(distance).status;
+  }
+  return lost ? Status::plateau : Status::stalled;
 }
 
 Verdict non_finite_verdict(const Point& point) {

@@ -47,8 +47,10 @@ class LocalJudge final : public Judge {
   Site site_at(const Point& point) const;
   Index budget(Index free, bool suspicious) const;
   std::optional<Distance> extrapolate(const Point& point) const;
+  double extrapolate_decrease(const Point& point) const;
   Distance look(const Point& point);
   double excess(Distance distance, const Point& point, bool final) const;
+  double step_tolerance() const;
   double rounding(const Point& point) const;
   Verdict stationary_verdict(Distance distance) const;
   std::optional<Verdict> unbounded_verdict(const Point& point, Distance distance);
@@ -56,6 +58,7 @@ class LocalJudge final : public Judge {
   Objective& objective_;
   Risk* risk_;
   double tol_;
+  bool thorough_ = false;  // there is no run whose cost would limit a survey's
 
   Vector start_, largest_;  // the first point, and each variable's largest size since
   double start_value_ = kNaN, slope_ = kNaN;

@@ -132,7 +132,7 @@ class QuasiNewton {
   // Moves along the direction; false if that brought no progress.
   bool step(double longest, int trials = LineSearch{}.max_trials) {
     // Far enough to show that a function is unbounded, and no further.
-    const double furthest = 1e8 * (1 + max_abs(point_.x)) / max_abs(direction_);
+    const double furthest = 1e8 * (1 + norm(point_.x)) / norm(direction_);
     const LineSearch search{.max_step = std::min(longest, furthest),
                             .flatness = model_.empty() ? 0.9 : kFlatness,
                             .noise = stagnation_.noise(point_.value),

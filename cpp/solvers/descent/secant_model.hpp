@@ -21,7 +21,6 @@ class SecantModel {
   double direct(const Point& point, Vector& direction);
 
  private:
-  double fit(Vector& diagonal);
   void rescale();
   double keep_within_bounds(const Point& point, Vector& direction);
 
@@ -29,8 +28,8 @@ class SecantModel {
   SecantMemory memory_;
   // The diagonal in use is a multiple of the given one or of the learnt one, whichever has been
   // better at predicting the pairs; `advantage_` is a running mean of the log of their ratio.
-  Vector diagonal_, given_, learnt_, scratch_;
-  double advantage_ = 0;
+  Vector given_, learnt_, scratch_;
+  double given_factor_ = 1, advantage_ = 0;
   std::vector<Index> held_;
 };
 

@@ -82,12 +82,14 @@ Survey survey(Objective& objective, const Site& site, const HessianSample& sampl
     return found;
   }
   double steepest = 0;
+  Vector scaled_x(n), part(n);
+  for (const Index j : site.free) {
+    scaled_x[j] = point.x[j] / sample.unit[j];
+    steepest = std::max(steepest, std::abs(site.slope[j]) * site.length[j]);
+  }
   for (Index i = 0; i < m; ++i) {
-    for (const Index j : site.free) {
-      const double part = sample.vectors[i][j] * point.x[j] / sample.unit[j];
-      found.terms += std::abs(sample.values[i]) * part * part;
-      steepest = std::max(steepest, std::abs(site.slope[j]) * site.length[j]);
-    }
+    for (Index j = 0; j < n; ++j) part[j] = sample.vectors[i][j] * scaled_x[j];
+    found.terms += std::abs(sample.values[i]) * dot(part, part);
   }
   const double noise = 16 * kEpsilon * (std::abs(point.value) + found.terms);
 

@@ -44,8 +44,14 @@ class GD(Method):
 
     def _solve(self, problem: Problem, options: Options) -> _core.Outcome:
         risk = problem.risk if isinstance(problem, RiskProblem) else None
+        objective: _core.Objective
+        if isinstance(problem, RiskProblem):
+            # The preconditioner's Gram matrix is summed by rows.
+            objective = problem.objective(by_rows=self.step is None and not problem.proximal)
+        else:
+            objective = problem.objective()
         return _core.descent.gradient_descent(
-            problem.objective(),
+            objective,
             problem.start(literal=self.step is not None),
             options.settings(10_000 if risk and risk.n_features else 100_000),
             None if self.step is None else core_schedule(self.step),
