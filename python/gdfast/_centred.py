@@ -5,32 +5,26 @@ from collections.abc import Iterator
 import numpy as np
 
 from gdfast._arrays import Floats, Matrix
+from gdfast._losses import Squared
+from gdfast._risk import Risk
 from gdfast._rows import MemoryRows
 
 # The values in a block of centred rows: a megabyte, so that it stays in cache.
 _BLOCK_SIZE = 1 << 17
 
 
-def _blocks(X: Matrix) -> Iterator[slice]:
-    step = max(_BLOCK_SIZE // (X.shape[1] + 1), 512)
-    return (slice(first, first + step) for first in range(0, X.shape[0], step))
-
-
-def bordered_gram(X: Matrix, centre: Floats, weight: Floats) -> Floats:
+def bordered_gram(X: Matrix, weight: Floats | None, centre: Floats) -> Floats:
     """Return Z' diag(weight) Z, where a row of Z is that of X less `centre`, then 1."""
-    gram = np.zeros((X.shape[1] + 1,) * 2)
-    if isinstance(X, np.ndarray):
-        for block in _blocks(X):
-            root = np.sqrt(weight[block])
-            Z = np.column_stack([X[block] - centre, np.ones(len(root))])
-            Z *= root[:, np.newaxis]
-            gram += Z.T @ Z
-        return gram
-    total, sums = weight.sum(), weight @ X
-    gram[-1, -1] = total
-    gram[-1, :-1] = gram[:-1, -1] = sums - total * centre
-    squares = (X.T @ X.multiply(weight[:, np.newaxis])).toarray()
-    gram[:-1, :-1] = squares - np.outer(sums, centre) - np.outer(centre, gram[-1, :-1])
+    n_samples, size = X.shape[0], X.shape[1] + 1
+    total = n_samples if weight is None else weight.sum()
+    if total == 0:
+        return np.zeros((size, size))
+    rows = MemoryRows(X, np.zeros((1, n_samples)), weight, None, 1).by_rows()
+    hessian, own_centre = Risk(rows, Squared())._objective().centred_hessian(np.zeros(size))
+    gram: Floats = hessian.reshape(size, size) * (total / 2)
+    shift = (own_centre if len(own_centre) else 0.0) - centre
+    gram[:-1] += np.outer(shift, gram[-1])
+    gram[:, :-1] += np.outer(gram[:, -1], shift)
     return gram
 
 
@@ -50,7 +44,7 @@ class CentredRows:
 
     def gram(self) -> Floats:
         """Return X' diag(weight) X."""
-        return bordered_gram(self.X, self.mean, self.weight)[:-1, :-1]
+        return bordered_gram(self.X, self.rows.weight, self.mean)[:-1, :-1]
 
     def kernel(self) -> Floats:
         """Return X X', with rows and columns times the roots of the weights."""
@@ -69,7 +63,8 @@ class CentredRows:
 
     def products(self, table: Floats) -> Iterator[tuple[slice, Floats]]:
         """Yield table X', a block of rows at a time."""
-        for block in _blocks(self.X):
+        step = max(_BLOCK_SIZE // self.rows.n_features, 512)
+        for block in (slice(first, first + step) for first in range(0, self.rows.n_samples, step)):
             if self.rows.sparse:
                 yield block, table @ self.X[block].T - (table @ self.mean)[:, np.newaxis]
             else:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from gdfast._arrays import Floats
-from gdfast._checks import check_positive
+from gdfast._checks import check_number, check_positive
 from gdfast._losses import JointHuber, Quantile, RobustLoss, Tukey, Welsch
 from gdfast._model import Model
 from gdfast._risk import Risk
@@ -109,7 +109,7 @@ class QuantileRegressor(LinearRegressor):
     """
 
     _rules = COMMON_RULES | {
-        "quantile": lambda name, value: Quantile(value),
+        "quantile": partial(check_number, rule="between 0 and 1, exclusive", holds=lambda q: 0 < q < 1),
         "solver": one_of("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex"),
     }
 
