@@ -1,5 +1,8 @@
 """Fast, exact minimisation of empirical risk and of differentiable functions."""
 
+from importlib import import_module
+from types import ModuleType
+
 from gdfast._exports_functions import *  # noqa: F403
 from gdfast._exports_robust import *  # noqa: F403
 from gdfast._exports_sparse import *  # noqa: F403
@@ -19,6 +22,7 @@ from gdfast._minimize import minimize
 from gdfast._result import ConvergenceWarning, History, Result, Status
 from gdfast._risk import ConstantRisk, LinearRisk
 from gdfast._runtime import show_config
+from gdfast._summary import Summary, summary
 
 __version__ = "0.1.0"
 
@@ -44,9 +48,18 @@ __all__ = [
     "Quantile",
     "Result",
     "Status",
+    "Summary",
     "Tukey",
     "Tweedie",
     "Welsch",
     "minimize",
     "show_config",
+    "summary",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # These need optional packages, so they load on first use.
+    if name in ("linear_model", "plot"):
+        return import_module(f"gdfast.{name}")
+    raise AttributeError(f"module 'gdfast' has no attribute {name!r}")
