@@ -14,7 +14,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from gdfast import _core, _remote
-from gdfast._arrays import Floats, core_view
+from gdfast._arrays import Floats, core_view, is_sparse
 from gdfast._path_fit import PathFit
 from gdfast._rows import MemoryRows
 from gdfast.linear_model._base import LinearEstimator
@@ -82,10 +82,11 @@ class CrossValidated(LinearEstimator):
 
 def take_metadata(metadata: Metadata, indices: NDArray[np.intp], n_samples: int) -> Metadata:
     """Return the metadata of some rows; a value that is not one for each row passes whole."""
-    return {
-        name: _safe_indexing(value, indices) if np.shape(value)[:1] == (n_samples,) else value
-        for name, value in metadata.items()
-    }
+    taken = {}
+    for name, value in metadata.items():
+        values = value if is_sparse(value) or hasattr(value, "iloc") else np.asarray(value)
+        taken[name] = _safe_indexing(values, indices) if values.shape[:1] == (n_samples,) else value
+    return taken
 
 
 def fold_weight(rows: MemoryRows, indices: NDArray[np.intp]) -> float:

@@ -235,7 +235,7 @@ class LogisticRegressionCV(LogisticModel, CrossValidated):
             return best.mean(axis=0), self.Cs_[steps].mean(), ratios[which].mean()
         step, k = divmod(int(by_C.sum(axis=0).argmax()), len(ratios))
         risk = logistic_risk(rows, self.Cs_[step], ratios[k], self.fit_intercept)
-        return self._solve(risk, tables[:, k, step].mean(axis=0)).x, self.Cs_[step], ratios[k]
+        return self._solve(risk).x, self.Cs_[step], ratios[k]
 
     def _make_attributes_legacy(self, with_ratios: bool) -> None:
         def arranged(values: Any) -> Any:

@@ -109,7 +109,9 @@ class QuantileRegressor(LinearRegressor):
     """
 
     _rules = COMMON_RULES | {
-        "quantile": partial(check_number, rule="between 0 and 1, exclusive", holds=lambda q: 0 < q < 1),
+        "quantile": partial(
+            check_number, rule="between 0 and 1, exclusive", holds=lambda q: 0 < q < 1
+        ),
         "solver": one_of("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex"),
     }
 
