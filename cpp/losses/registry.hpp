@@ -1,11 +1,14 @@
 // The list of losses.
 #pragma once
 
+#include "losses/epsilon_insensitive.hpp"
 #include "losses/gamma.hpp"
 #include "losses/hinge.hpp"
 #include "losses/huber.hpp"
 #include "losses/identity_link.hpp"
 #include "losses/logistic.hpp"
+#include "losses/modified_huber.hpp"
+#include "losses/perceptron.hpp"
 #include "losses/poisson.hpp"
 #include "losses/quantile.hpp"
 #include "losses/softmax.hpp"
@@ -29,9 +32,10 @@ struct LossList {
   }
 };
 
-using Registry = LossList<Squared, Logistic, Welsch, Absolute, Quantile, Huber, JointHuber, Tukey,
-                          Hinge, SquaredHinge, Poisson, Gamma, Tweedie, IdentityPoisson,
-                          IdentityGamma, IdentityTweedie, Softmax>;
+using Registry =
+    LossList<Squared, Logistic, Welsch, Absolute, Quantile, Huber, JointHuber, Tukey, Hinge,
+             SquaredHinge, Poisson, Gamma, Tweedie, IdentityPoisson, IdentityGamma, IdentityTweedie,
+             Softmax, ModifiedHuber, Perceptron, EpsilonInsensitive, SquaredEpsilonInsensitive>;
 
 }  // namespace GDFAST_LEVEL
 }  // namespace gdfast

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, Self, TypeAlias
 
 from gdfast import _core
 from gdfast._arrays import Floats, refuse_where
-from gdfast._checks import check_choice, check_number, check_positive
+from gdfast._checks import check_choice, check_non_negative, check_number, check_positive
 
 # How a score becomes a prediction.
 Link: TypeAlias = Literal["identity", "log", "logit", "softmax", "sign"]
@@ -171,6 +171,35 @@ class SquaredHinge(Loss):
 
 
 @dataclass(frozen=True)
+class ModifiedHuber(Loss):
+    """The squared hinge while y h >= -1, and -4 y h beyond."""
+
+    name = "modified_huber"
+    _link = "sign"
+
+
+@dataclass(frozen=True)
+class EpsilonInsensitive(Loss):
+    """max(0, |r| - epsilon), the loss of support vector regression."""
+
+    name = "epsilon_insensitive"
+    epsilon: float = 0.1
+
+    def __post_init__(self) -> None:
+        check_non_negative("epsilon", self.epsilon)
+
+    def _kernel(self) -> _core.Loss:
+        return _core.Loss(self.name, self.epsilon)
+
+
+@dataclass(frozen=True)
+class SquaredEpsilonInsensitive(EpsilonInsensitive):
+    """max(0, |r| - epsilon)^2."""
+
+    name = "squared_epsilon_insensitive"
+
+
+@dataclass(frozen=True)
 class Tweedie(Loss):
     """Half the Tweedie deviance of the mean, which is e^h for `link="log"` and h for "identity".
 
@@ -230,6 +259,7 @@ _BY_NAME: dict[str, type[Loss]] = {
     "softmax": Softmax,
     "hinge": Hinge,
     "squared_hinge": SquaredHinge,
+    "modified_huber": ModifiedHuber,
     "poisson": Poisson,
     "gamma": Gamma,
 }
