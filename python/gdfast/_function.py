@@ -110,4 +110,7 @@ def _as_jac(jac: Any) -> Any:
 
 def function_problem(fun: Any, x0: Any, args: Any, jac: Any, bounds: Any) -> Problem:
     """Return the problem of anything that `minimize` takes, other than a risk."""
+    if hasattr(fun, "_problem"):  # a FiniteSum, whose module imports this one
+        problem: Problem = fun._problem(x0, args, jac, bounds)
+        return problem
     return FunctionProblem(fun, x0, args, jac, bounds)

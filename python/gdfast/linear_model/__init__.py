@@ -16,6 +16,7 @@ from gdfast.linear_model._logistic import LogisticRegression
 from gdfast.linear_model._logistic_cv import LogisticRegressionCV
 from gdfast.linear_model._ridge_cv import RidgeCV
 from gdfast.linear_model._robust import HuberRegressor, QuantileRegressor, RobustRegressor
+from gdfast.linear_model._sgd import SGDClassifier, SGDRegressor
 from gdfast.linear_model._svm import LinearSVC
 
 __all__ = [
@@ -35,5 +36,7 @@ __all__ = [
     "RidgeCV",
     "RidgeClassifier",
     "RobustRegressor",
+    "SGDClassifier",
+    "SGDRegressor",
     "TweedieRegressor",
 ]

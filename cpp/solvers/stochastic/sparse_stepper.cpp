@@ -1,0 +1,194 @@
+// Updates that touch only a row's non-zeros. Coefficient j is scale * soft_threshold(x[j],
+// threshold): L2 shrinks the scale and L1 raises the threshold, for all coefficients at once.
+#include "kernels/vectors.hpp"
+#include "runtime/interrupt.hpp"
+#include "solvers/stochastic/stepper.hpp"
+
+namespace gdfast {
+namespace {
+
+// Folding the scale in costs a sweep. An average is a difference of sums of scales, and so loses
+// as many digits as the scale has fallen by.
+constexpr double kLeastScale = 1e-50, kLeastAveragedScale = 1e-4;
+
+class SparseStepper final : public Stepper {
+ public:
+  SparseStepper(RiskSamples& samples, ScalarPenalties penalties, const Recipe& recipe,
+                Iterate start)
+      : Stepper(recipe, std::move(start)),
+        samples_(samples),
+        layout_(samples.risk.layout),
+        proximal_(samples.risk.proximal),
+        penalties_(penalties),
+        cumulative_(recipe.scikit_rules && penalties.l1 > 0),
+        threshold_(iterate_.threshold),
+        slopes_(recipe.batch_size * layout_.outputs),
+        row_loss_(samples.rows.row_loss(samples.risk.loss.kind, true)),
+        counted_(recipe.average_from > 0 ? iterate_.x.size() : 0) {}
+
+  Iterate& settle() override {
+    fold(1);
+    iterate_.threshold = threshold_;
+    double squares = 0;
+    for (Index j = 0; recipe.tracked && j < layout_.features; ++j) {
+      const double w = soft_threshold(iterate_.x[j], threshold_);
+      squares += w * w;
+    }
+    // The penalty is taken as it is now, since following it would slow every update.
+    iterate_.objective_sum += penalties_.l2 * squares * static_cast<double>(updates() - settled_);
+    settled_ = updates();
+    return iterate_;
+  }
+
+ private:
+  // After each averaged update since the last fold: the threshold, and the running sums of the
+  // scale and of the scale times the threshold.
+  struct Moment {
+    double threshold = 0, scales = 0, shrinkage = 0;
+  };
+
+  void update(const Draws& draws, bool averaged) override {
+    visit_sparse(samples_.data.X, [&](const auto* values, const auto* indices, const auto* starts) {
+      const auto in_row = [=](Index row, auto&& f) {
+        for (Index p = starts[row], end = starts[row + 1]; p < end; ++p) f(indices[p], values[p]);
+      };
+      for (Index b = 0; b * recipe.batch_size < draws.count; ++b) {
+        const Draws batch = draws.part(b * recipe.batch_size, recipe.batch_size);
+        find_slopes(in_row, batch, draws.steps[b]);
+        move(in_row, batch, draws.steps[b], averaged);
+      }
+    });
+  }
+
+  template <class InRow>
+  void find_slopes(InRow in_row, const Draws& batch, double step) {
+    const double threshold = threshold_;
+    for (Index i = 0; i < batch.count; ++i) {
+      samples_.rows.fetch(samples_.data, batch, i);
+      for (Index k = 0; k < layout_.outputs; ++k) {
+        const double* x = &iterate_.x[k * layout_.width()];
+        double sum = 0;
+        if (threshold == 0) {
+          in_row(batch.rows[i], [&](Index j, double value) { sum += value * x[j]; });
+        } else {
+          in_row(batch.rows[i],
+                 [&](Index j, double value) { sum += value * soft_threshold(x[j], threshold); });
+        }
+        slopes_[k * batch.count + i] = scale_ * sum;
+      }
+    }
+    if (!recipe.scikit_rules) {
+      samples_.to_slopes(iterate_.x, batch, slopes_);
+      return;
+    }
+    const Index row = batch.rows[0];
+    const double h = slopes_[0] + (layout_.intercept ? iterate_.x.back() : 0);
+    RowLoss loss = row_loss_(samples_.risk.loss.parameter, h, samples_.data.y[row]);
+    iterate_.objective_sum += loss.value + 0 * h;
+    if (recipe.aggression != Aggression::none) {
+      double square = 0;
+      in_row(row, [&](Index, double value) { square += value * value; });
+      loss.slope = aggressive_slope(recipe.aggression, loss, square, step);
+    }
+    slopes_[0] = loss.slope * (samples_.weight ? samples_.weight[row] : 1);
+  }
+
+  template <class InRow>
+  void move(InRow in_row, const Draws& batch, double step, bool averaged) {
+    const double decay = decay_factor(step, penalties_.l2, recipe.scikit_rules);
+    if (scale_ * decay < (averaged ? kLeastAveragedScale : kLeastScale) ||
+        std::ssize(moments_) > layout_.size() + 4096) {
+      fold(decay);
+    } else {
+      scale_ *= decay;
+    }
+    const double threshold = threshold_, rate = -step / static_cast<double>(batch.count);
+    const bool additive = cumulative_ || threshold == 0;
+    threshold_ += step * penalties_.l1 / scale_;
+    for (Index k = 0; k < layout_.outputs; ++k) {
+      const Index first = k * layout_.width();
+      double* x = &iterate_.x[first];
+      for (Index i = 0; i < batch.count; ++i) {
+        const double change = rate * slopes_[k * batch.count + i], factor = change / scale_;
+        if (change == 0) continue;
+        const Index row = batch.rows[i];
+        if (layout_.intercept) x[layout_.features] += change;
+        if (averaged) in_row(row, [&](Index j, double) { count_in(first + j); });
+        if (additive) {
+          in_row(row, [&](Index j, double value) { x[j] += factor * value; });
+        } else {
+          in_row(row, [&](Index j, double value) {
+            const double moved = soft_threshold(x[j], threshold) + factor * value;
+            x[j] = moved + std::copysign(threshold, moved);
+          });
+        }
+      }
+      for (Index i = 0; i < batch.count && proximal_.bounded(); ++i) {
+        in_row(batch.rows[i], [&](Index j, double) {
+          x[j] = std::clamp(x[j], proximal_.lower[first + j] / scale_ - threshold_,
+                            proximal_.upper[first + j] / scale_ + threshold_);
+        });
+      }
+      if (averaged && layout_.intercept) {
+        iterate_.sum[first + layout_.features] += x[layout_.features];
+      }
+    }
+    if (averaged) {
+      const Moment last = moments_.back();
+      moments_.push_back({threshold_, last.scales + scale_, last.shrinkage + scale_ * threshold_});
+    }
+  }
+
+  // Adds to the sum the values that coefficient j has had since it was last touched.
+  void count_in(Index j) {
+    const Moment *from = &moments_[counted_[j]], *to = &moments_.back();
+    counted_[j] = std::ssize(moments_) - 1;
+    const double size = std::abs(iterate_.x[j]);
+    if (size < to->threshold) {
+      const auto alive = [&](const Moment& moment) { return moment.threshold <= size; };
+      if (from == to || !alive(from[1])) return;
+      to = std::partition_point(from + 1, to, alive) - 1;
+    }
+    iterate_.sum[j] += std::copysign(
+        size * (to->scales - from->scales) - (to->shrinkage - from->shrinkage), iterate_.x[j]);
+  }
+
+  // Returns to a scale of 1, and multiplies the coefficients by `decay`.
+  void fold(double decay) {
+    const double factor = scale_ * decay, threshold = cumulative_ ? 0 : threshold_;
+    const bool averaging = moments_.size() > 1;
+    for (Index first = 0; first < layout_.size(); first += layout_.width()) {
+      for (Index j = first; j < first + layout_.features; ++j) {
+        if (averaging) count_in(j);
+        iterate_.x[j] = factor * soft_threshold(iterate_.x[j], threshold);
+      }
+    }
+    if (decay == 1) proximal_.project(iterate_.x);  // against rounding
+    if (averaging) std::fill(counted_.begin(), counted_.end(), 0);
+    moments_.resize(1);
+    threshold_ = cumulative_ ? factor * threshold_ : 0;
+    scale_ = 1;
+    if (decay != 1) poll_interrupt();
+  }
+
+  RiskSamples& samples_;
+  const Layout layout_;
+  const Proximal& proximal_;
+  const ScalarPenalties penalties_;
+  const bool cumulative_;
+  double scale_ = 1, threshold_;
+  Vector slopes_;
+  RowLossFunction row_loss_;
+  std::vector<Moment> moments_{Moment{}};
+  std::vector<Index> counted_;  // for each coefficient, the moment up to which its sum is complete
+  Index settled_ = updates();
+};
+
+}  // namespace
+
+std::unique_ptr<Stepper> make_sparse_stepper(RiskSamples& samples, ScalarPenalties penalties,
+                                             const Recipe& recipe, Iterate start) {
+  return std::make_unique<SparseStepper>(samples, penalties, recipe, std::move(start));
+}
+
+}  // namespace gdfast
