@@ -41,7 +41,7 @@ class FunctionProblem(Problem):
         start = as_finite(name, x0)
         if start.size == 0:
             raise ValueError(f"{name} is empty: it must have at least one value")
-        self.shape = np.shape(x0)
+        self.shape = start.shape
         self._start = start.ravel()
         if bounds is not None:
             lower, upper = (np.resize(side, start.size) for side in as_box(bounds, (start.size,)))

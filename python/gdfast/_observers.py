@@ -16,6 +16,13 @@ from gdfast._problem import Problem
 Observer: TypeAlias = Callable[[Floats, float, int], bool]
 
 
+def scipy_result(**fields: Any) -> Any:
+    """Return a `scipy.optimize.OptimizeResult`."""
+    from scipy.optimize import OptimizeResult
+
+    return OptimizeResult(**fields)
+
+
 def _wants_result(callback: Callable[..., Any]) -> bool:
     try:
         return set(inspect.signature(callback).parameters) == {"intermediate_result"}
@@ -28,15 +35,12 @@ def _calling(callback: Callable[..., Any], problem: Problem) -> Observer:
     if not callable(callback):
         raise TypeError(f"callback must be a function or None; got {callback!r}")
     wants_result = _wants_result(callback)
-    if wants_result:
-        from scipy.optimize import OptimizeResult
 
     def observe(x: Floats, value: float, nit: int) -> bool:
         point = problem.shaped(x)
         try:
             if wants_result:
-                fields: Any = {"x": point, "fun": value, "nit": nit}
-                callback(intermediate_result=OptimizeResult(fields))
+                callback(intermediate_result=scipy_result(x=point, fun=value, nit=nit))
             else:
                 callback(point)
         except StopIteration:

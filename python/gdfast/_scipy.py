@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +12,9 @@ from gdfast._function import function_problem
 from gdfast._methods.base import Method
 from gdfast._methods.lbfgs import LBFGS
 from gdfast._minimize import solve
-from gdfast._observers import Observer, observing
+from gdfast._observers import Observer, observing, scipy_result
 from gdfast._problem import Options
 from gdfast._result import Result, Status
-
-if TYPE_CHECKING:
-    from scipy.optimize import OptimizeResult
 
 _TOLERANCES = ("tol", "ftol", "gtol", "xrtol")
 _OPTIONS = {*_TOLERANCES, "maxiter", "maxfun", "maxcor", "max_time", "disp", "return_all"}
@@ -52,16 +49,14 @@ class _Budget:
         return observe
 
 
-def _as_scipy_result(result: Result) -> "OptimizeResult":
-    from scipy.optimize import OptimizeResult
-
+def _as_scipy_result(result: Result) -> Any:
     shared = ("x", "fun", "jac", "nit", "nfev", "njev", "success")
-    fields: Any = {name: getattr(result, name) for name in shared}
+    fields = {name: getattr(result, name) for name in shared}
     if result.history is not None:
         fields["allvecs"] = list(result.history.x)
     fields["status"] = _CODES.get(result.status, 2)
     fields["message"] = f"{result.status}: {result.message}"
-    return OptimizeResult(fields)
+    return scipy_result(**fields)
 
 
 @dataclass(frozen=True)
@@ -81,7 +76,7 @@ class _SciPyMethod:
         constraints: Any = (),
         callback: Callable[..., Any] | None = None,
         **options: Any,
-    ) -> "OptimizeResult":
+    ) -> Any:
         from scipy.optimize import OptimizeWarning
 
         if constraints:
@@ -114,7 +109,7 @@ class _SciPyMethod:
         return _as_scipy_result(result)
 
 
-def scipy_method(method: Method | str | None = None) -> Callable[..., "OptimizeResult"]:
+def scipy_method(method: Method | str | None = None) -> Callable[..., Any]:
     """Return a `method` for `scipy.optimize.minimize`, and so for `basinhopping` and its like.
 
     It takes the options `maxiter`, `maxfun`, `maxcor`, `tol`, `ftol`, `gtol`, `xrtol`, `disp`,

@@ -8,4 +8,4 @@ target_sources(_core PRIVATE
   searched_steps.cpp
   secant_model.cpp
   survey.cpp)
-gdfast_add_kernels(diagonal_kernels.cpp)
+gdfast_add_kernels(secant_kernels.cpp)

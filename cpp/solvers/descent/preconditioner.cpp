@@ -5,6 +5,7 @@ namespace {
 
 // A model may cost this many passes, and more as the run goes on.
 constexpr double kFreePasses = 8;
+constexpr Index kLargestWideOrder = 2048;
 
 }  // namespace
 
@@ -17,6 +18,11 @@ Stage Preconditioner::affordable_stage(Index moves) const {
   for (Stage stage : plan_.stages) {
     if (stage.model == Model::pooled && plan_.sample_rows > 0) {
       stage.cost *= static_cast<double>(risk_->rows().rows()) / plan_.sample_rows;
+    }
+    // More features than rows: the Hessian is larger than X, but may still be small.
+    if (stage.model == Model::row_space && risk_->size() <= kLargestWideOrder) {
+      const double ratio = static_cast<double>(risk_->size()) / risk_->rows().rows();
+      stage = {Model::exact, stage.cost * ratio * ratio};
     }
     const bool whole = stage.model == Model::pooled || stage.model == Model::exact;
     if (whole && (plan_.tiny || stage.cost <= kFreePasses + moves)) best = stage;

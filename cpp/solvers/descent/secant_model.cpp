@@ -1,7 +1,7 @@
 #include "solvers/descent/secant_model.hpp"
 
 #include "kernels/vectors.hpp"
-#include "solvers/descent/diagonal_kernels.hpp"
+#include "solvers/descent/secant_kernels.hpp"
 
 namespace gdfast {
 
@@ -26,7 +26,7 @@ void SecantModel::rescale() {
   if (!held_.empty()) scratch_ = whole_y;
   for (const Index j : held_) scratch_[j] = 0;
   const double* y = held_.empty() ? whole_y.data() : scratch_.data();
-  const DiagonalKernels& kernel = kernels<DiagonalKernels>();
+  const SecantKernels& kernel = kernels<SecantKernels>();
   const DiagonalForms given = kernel.forms(given_.data(), s.data(), y, n);
   const DiagonalForms learnt = kernel.forms(learnt_.data(), s.data(), y, n);
   // The product of the forms is (s'y)^2 if a multiple of D maps y to s, and otherwise larger.

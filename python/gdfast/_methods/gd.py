@@ -42,6 +42,9 @@ class GD(Method):
     def _obstacle(self, problem: Problem) -> str | None:
         return None
 
+    def _suits(self, problem: Problem) -> bool:
+        return not isinstance(problem, RiskProblem) or problem.traits.smooth
+
     def _solve(self, problem: Problem, options: Options) -> _core.Outcome:
         risk = problem.risk if isinstance(problem, RiskProblem) else None
         objective: _core.Objective

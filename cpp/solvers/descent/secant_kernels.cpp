@@ -1,9 +1,22 @@
-#include "solvers/descent/diagonal_kernels.hpp"
+#include "solvers/descent/secant_kernels.hpp"
 
 #include "kernels/simd.hpp"
 
 namespace gdfast {
 namespace {
+
+double add_and_dot(double* v, double factor, const double* a, const double* b, Index n) {
+  Batch sum(0.0), other_sum(0.0);
+  for_each_batch(n, [&](Index i, auto lanes) GDFAST_INLINE_LAMBDA {
+    const Batch moved = xsimd::fma(Batch(factor), lanes.load(a + i), lanes.load(v + i));
+    lanes.store(v + i, moved);
+    // The two sums take turns, so that their additions overlap.
+    const Batch next = xsimd::fma(moved, lanes.load(b + i), sum);
+    sum = other_sum;
+    other_sum = next;
+  });
+  return xsimd::reduce_add(sum + other_sum);
+}
 
 // Lanes past the end load as zero, and must not be divided by.
 template <class Lanes>
@@ -37,8 +50,8 @@ void update(double* diagonal, const double* s, const double* y, Index n, double 
 }  // namespace
 
 template <>
-const DiagonalKernels& kernel_table<DiagonalKernels, kCompiledLevel>() {
-  static constexpr DiagonalKernels table{forms, update};
+const SecantKernels& kernel_table<SecantKernels, kCompiledLevel>() {
+  static constexpr SecantKernels table{add_and_dot, forms, update};
   return table;
 }
 
