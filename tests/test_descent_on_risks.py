@@ -77,3 +77,12 @@ def test_the_median():
 def test_separation_is_unbounded():
     with pytest.warns(gdfast.ConvergenceWarning, match="separat"):
         minimize(LinearRisk([-3, -1, 1, 3], [0, 0, 1, 1], loss="logistic"), method=GD())
+
+
+@pytest.mark.parametrize("method", ["gd", "lbfgs"])
+@pytest.mark.parametrize(("mean", "noise"), [(0, 1e-9), (1e9, 1), (1e12, 1)])
+def test_a_minimum_is_recognised_when_the_loss_is_narrow_beside_the_targets(method, mean, noise):
+    x = np.arange(1.0, 41)
+    y = mean + 2 * x + noise * np.random.default_rng(0).standard_normal(40)
+    risk = LinearRisk(x, y, loss=gdfast.Tukey(5 * noise))
+    assert minimize(risk, [2, mean], method=method).coef == pytest.approx(2, abs=0.1 * noise)

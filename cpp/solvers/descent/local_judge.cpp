@@ -74,11 +74,12 @@ void LocalJudge::measure_lengths(const Point& point) {
       if (spread > 0) spread_[j] = spread;
     }
   }
-  double reach = 4 * risk_->loss.traits.reach;
-  if (reach == kInfinity) {
-    reach = kTiny;
-    for (Index j = 0; j < n; ++j) reach = std::max(reach, std::abs(point.x[j]) * spread_[j]);
-  }
+  double prediction = kTiny;
+  for (Index j = 0; j < n; ++j)
+    prediction = std::max(prediction, std::abs(point.x[j]) * spread_[j]);
+  const double own = 4 * risk_->loss.traits.reach;
+  const double reach =
+      own == kInfinity ? prediction : std::max(own, 8 * kEpsilon * prediction / kRoundingStep);
   for (Index j = 0; j < n; ++j) probe_length_[j] = step_length_[j] = reach / spread_[j];
 }
 

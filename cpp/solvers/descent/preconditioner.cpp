@@ -22,7 +22,7 @@ Stage Preconditioner::affordable_stage(Index moves) const {
     // More features than rows: the Hessian is larger than X, but may still be small.
     if (stage.model == Model::row_space && risk_->size() <= kLargestWideOrder) {
       const double ratio = static_cast<double>(risk_->size()) / risk_->rows().rows();
-      stage = {Model::exact, stage.cost * ratio * ratio};
+      stage = {Model::exact, std::min(stage.cost * ratio * ratio, 100.0)};
     }
     const bool whole = stage.model == Model::pooled || stage.model == Model::exact;
     if (whole && (plan_.tiny || stage.cost <= kFreePasses + moves)) best = stage;

@@ -91,7 +91,11 @@ Survey survey(Objective& objective, const Site& site, const HessianSample& sampl
     for (Index j = 0; j < n; ++j) part[j] = sample.vectors[i][j] * scaled_x[j];
     found.terms += std::abs(sample.values[i]) * dot(part, part);
   }
-  const double noise = 16 * kEpsilon * (std::abs(point.value) + found.terms);
+  // A risk rounds its residuals before it squares them; a function may do worse.
+  const double size = std::abs(point.value);
+  const double cancelled =
+      sample.exact ? std::sqrt(size * found.terms) + kEpsilon * found.terms : found.terms;
+  const double noise = 16 * kEpsilon * (size + cancelled);
 
   // Curvature that is slight beside the rest may be the error of a difference.
   Vector stretches(m);
