@@ -62,9 +62,34 @@ Index pack(const Matrix& X, const T* values, const GramOperands& o, Index begin,
   return packed;
 }
 
+// The next rows, as runs of cache lines. The arithmetic hides their fetching: a line for each step.
+struct Upcoming {
+  const void* start;
+  int run_shift;  // the base-2 logarithm of the lines in a run
+  Index run_stride, lines, fetched = 0;
+
+  template <class T>
+  Upcoming(const Matrix& X, const T* values, Index begin, Index ahead)
+      : start(beyond(values + begin * (X.by_rows ? X.stride : 1), ahead)),
+        run_shift(sizeof(T) == 8 ? 4 : 3),
+        run_stride((X.by_rows ? kGramRows : X.stride) * sizeof(T)),
+        lines(X.cols << run_shift) {
+    static_assert(kGramRows * 8 == 64 << 4);
+  }
+
+  GDFAST_INLINE void fetch() {
+    if (fetched == lines) return;
+    prefetch_far(start,
+                 (fetched >> run_shift) * run_stride + (fetched & ((1 << run_shift) - 1)) * 64);
+    ++fetched;
+  }
+};
+
 // Adds the products of strip `left` with V strips from `right` on.
 template <int V>
-void add_tile(const double* left, const double* right, Index rows, double* out, Index stride) {
+void add_tile(const double* left, const double* right, Index rows, double* out, Index stride,
+              Upcoming& upcoming) {
+  Upcoming next = upcoming;
   Batch sums[kWidth][V];
   GDFAST_UNROLL
   for (int r = 0; r < kWidth; ++r) {
@@ -75,6 +100,7 @@ void add_tile(const double* left, const double* right, Index rows, double* out, 
     }
   }
   for (Index i = 0; i < rows * kWidth; i += kWidth) {
+    next.fetch();
     Batch z[V];
     GDFAST_UNROLL
     for (int v = 0; v < V; ++v) z[v] = Batch::load_aligned(right + v * kStrip + i);
@@ -85,6 +111,7 @@ void add_tile(const double* left, const double* right, Index rows, double* out, 
       for (int v = 0; v < V; ++v) sums[r][v] = xsimd::fma(factor, z[v], sums[r][v]);
     }
   }
+  upcoming.fetched = next.fetched;
   GDFAST_UNROLL
   for (int r = 0; r < kWidth; ++r) {
     GDFAST_UNROLL
@@ -103,10 +130,13 @@ void accumulate_gram(const Matrix& X, const GramOperands& o) {
     const Index rows = visit_values(X, [&](const auto* values) {
       return pack(X, values, o, begin, lesser(begin + kGramRows, X.rows));
     });
+    Upcoming upcoming =
+        visit_values(X, [&](const auto* values) { return Upcoming(X, values, begin, o.ahead); });
     for (Index right = 0; right < strips && rows > 0; right += 3) {
       for (Index left = right; left < strips; ++left) {
         kTiles[lesser(left - right, 2)](o.scratch + left * kStrip, o.scratch + right * kStrip, rows,
-                                        o.gram + (left * stride + right) * kWidth, stride);
+                                        o.gram + (left * stride + right) * kWidth, stride,
+                                        upcoming);
       }
     }
   }

@@ -12,7 +12,15 @@ struct Lines {
   const T* values;
   Index count, length, stride;
   const double* centre;
-  Index ahead;
+  Lookahead ahead;
+
+  // Rows form one stream, and each column its own.
+  GDFAST_INLINE void fetch_ahead(Index line, Index place) const {
+    constexpr Index kSize = sizeof(T);
+    const int shift = ahead.half;
+    prefetch_far(values, ahead.bytes + line * (stride * kSize >> (ByRows ? shift : 0)) +
+                             (place * kSize >> shift));
+  }
 
   // The centres of the columns at `place` of any row.
   template <class Lanes>
@@ -45,7 +53,7 @@ void dot_tiles(const Source X, const double* in, Index in_stride, double* out, I
       GDFAST_UNROLL
       for (int l = 0; l < L; ++l) {
         const auto* address = X.values + line[l] * X.stride + j;
-        prefetch(address, X.ahead);
+        X.fetch_ahead(line[l], j);
         x[l] = X.at(line[l], address, centres, lanes);
       }
       GDFAST_UNROLL
@@ -93,7 +101,7 @@ GDFAST_INLINE void combine_tile(const Source& X, Index begin, Index end, Index p
     Batch x[V];
     each([&](int v, Index j, auto lanes) GDFAST_INLINE_LAMBDA {
       const auto* address = X.values + line * X.stride + j;
-      prefetch(address, X.ahead);
+      X.fetch_ahead(line, j);
       x[v] = X.at(line, address, centres[v], lanes);
     });
     GDFAST_UNROLL
@@ -147,7 +155,7 @@ void apply_from(Source X, const Operands& o, Index k) {
   for (; k + K <= o.count; k += K) {
     apply_tiles<Dots, K>(X, o.in + k * o.in_stride, o.in_stride, o.out + k * o.out_stride,
                          o.out_stride);
-    X.ahead = 0;
+    X.ahead = {};
   }
   if constexpr (K > 1) apply_from<Dots, (K + 1) / 2>(X, o, k);
 }

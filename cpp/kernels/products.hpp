@@ -6,6 +6,12 @@
 
 namespace gdfast {
 
+// What a kernel asks memory for while it computes on a dense block.
+struct Lookahead {
+  Index bytes = 0;    // the distance to a later block of the same shape
+  bool half = false;  // fetch at half the pace, which covers the first half of each stream
+};
+
 // `count` vectors in and as many out, each a stride after the one before.
 struct Operands {
   const double* in;
@@ -15,8 +21,7 @@ struct Operands {
   Index count = 1;
   // Dense only: subtracted from each column as it is loaded. Never null for a dense matrix.
   const double* centre = nullptr;
-  // Dense only: each load prefetches this many bytes ahead.
-  Index ahead = 0;
+  Lookahead ahead{};
 };
 
 // A Gram matrix's rows are padded to a multiple of the widest SIMD batch.
@@ -32,6 +37,7 @@ struct GramOperands {
   const double* extra;  // if not null, append this column after that
   double* gram;         // the lower triangle, with rows gram_stride(columns) apart
   double* scratch;      // dense only: gram_stride(columns) * (kGramRows + 1) aligned values
+  Index ahead = 0;      // as in Lookahead
 };
 
 struct ProductKernels {

@@ -41,6 +41,7 @@ template <Order order, class L>
 LossSums apply(L loss, const LossBlock& block) {
   const LossBlock b = block;  // a local copy cannot alias the stores
   constexpr bool kFitsScale = requires { loss.scale; }, kCapped = requires { loss.cap(); };
+  constexpr bool kQuadratic = std::is_same_v<L, Squared>;
   if constexpr (kFitsScale) loss.scale = b.scale;
   const Batch intercept(b.intercept ? *b.intercept : 0.0);
   Batch value(0.0), bulk(0.0), slope(0.0), scale_slope(0.0), curved_size(0.0), probe(0.0);
@@ -74,6 +75,8 @@ LossSums apply(L loss, const LossBlock& block) {
       lanes.store(b.curvature + i, curvature);
       curved_size = xsimd::fma(curvature * h, h, curved_size);
       if constexpr (kFitsScale) lanes.store(b.lever + i, loss.lever(t));
+    } else if constexpr (kQuadratic) {
+      curved_size = xsimd::fma(weigh(t.curvature) * h, h, curved_size);
     }
   });
   using xsimd::reduce_add;
@@ -82,7 +85,7 @@ LossSums apply(L loss, const LossBlock& block) {
           kCapped ? reduce_add(bulk) : total,
           reduce_add(slope),
           kFitsScale ? reduce_add(scale_slope) : 0,
-          order == Order::second ? reduce_add(curved_size) : 0,
+          order == Order::second || kQuadratic ? reduce_add(curved_size) : 0,
           b.dots ? reduce_add(probe) : 0};
 }
 

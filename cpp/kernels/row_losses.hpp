@@ -43,7 +43,7 @@ struct LossSums {
   double bulk = 0;   // the value with each row capped, if the loss limits an outlier's pull
   double slope = 0;  // not for softmax
   double scale_slope = 0;
-  double curved_size = 0;  // curvature times the squared prediction
+  double curved_size = 0;  // curvature times the squared prediction, where it is at hand
   double probe = 0;        // zero, or NaN if a dot product was not finite
 };
 

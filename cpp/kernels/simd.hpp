@@ -47,9 +47,20 @@ GDFAST_INLINE void prefetch(const void* address) {
 #endif
 }
 
-// Prefetches `bytes` past an address, which may then lie outside the array.
-GDFAST_INLINE void prefetch(const void* address, Index bytes) {
-  prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes));
+// An address `bytes` past another, which may lie outside the array.
+GDFAST_INLINE const void* beyond(const void* address, Index bytes) {
+  return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes);
+}
+
+GDFAST_INLINE void prefetch(const void* address, Index bytes) { prefetch(beyond(address, bytes)); }
+
+// Into the second-level cache, for data that is not needed at once.
+GDFAST_INLINE void prefetch_far(const void* address, Index bytes) {
+#ifdef _MSC_VER
+  prefetch(address, bytes);
+#else
+  __builtin_prefetch(beyond(address, bytes), 0, 2);
+#endif
 }
 
 GDFAST_INLINE Batch load(const double* p) { return Batch::load_unaligned(p); }

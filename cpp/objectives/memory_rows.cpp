@@ -43,7 +43,7 @@ Index block_rows(const Matrix& X, const Request& request) {
   if (X.cols == 0) return 4096;
   if (X.sparse()) return fitting(128 << 10, 8, 1024);
   // Each column of a block is a run that must be long enough to stream.
-  if (!X.by_rows) return round_up(fitting(256 << 10, 256, 2048), kGramRows);
+  if (!X.by_rows) return round_up(fitting(384 << 10, 256, 2048), kGramRows);
   if (request.gram != Gram::none) return round_up(fitting(32 << 10, 8, 512), kGramRows);
   return request.layout.outputs > 1 ? fitting(256 << 10, 16, 256) : fitting(16 << 10, 8, 512);
 }
@@ -89,19 +89,25 @@ void MemoryRows::sum_by_rows(const Request& request, const double* centre, Sums&
                        request.gram_count() * request.gram_size() * request.gram_size();
   const Index lanes = lane_count(X, work, output, blocks);
   const Index blocks_per_poll = 1 + static_cast<Index>(kPollWork * blocks / work);
-  const Index next_block = rows * (X.by_rows ? X.stride : 1) * X.value_size();
+  // Memory is kept busy throughout: by a Gram kernel alone, or else by both products, half each.
+  const Index span = rows * (X.by_rows ? X.stride : 1) * X.value_size();
+  const Index distance = X.by_rows && span < (32 << 10) ? 2 * span : span;
+  const bool gram = request.gram != Gram::none, both = request.gradient && !gram;
+  const Lookahead in_predict{gram ? 0 : distance, both},
+      in_accumulate{both ? distance + span / 2 : 0, both};
   for_each_lane(lanes, request, sums, [&](Index lane, Sums& own) {
     thread_local Buffer buffer;
     const RowTerms terms(buffer, request, rows);
     for (Index b = blocks * lane / lanes; b < blocks * (lane + 1) / lanes; ++b) {
       if ((b + 1) % blocks_per_poll == 0) poll_interrupt();
       const Index begin = b * rows, end = std::min(begin + rows, X.rows);
-      Block block{X.slice_rows(begin, end), 0, centre, next_block};
+      Block block{X.slice_rows(begin, end), 0, centre, in_predict};
       if (X.cols > 0) predict(block, request, terms);
       apply_loss(data_, begin, end - begin, request, terms, own);
-      block.ahead = 0;
+      block.ahead = in_accumulate;
       if (X.cols > 0) accumulate(block, request, terms, own);
-      if (request.gram != Gram::none) {
+      if (gram) {
+        block.ahead = {span};
         accumulate_grams(block, data_.weight ? data_.weight + begin : nullptr, request, terms, own);
       }
     }
@@ -125,8 +131,10 @@ void MemoryRows::sum_by_columns(const Request& request, const double* centre, Su
   const auto columns = [&](Index i, Index parts) {
     poll_interrupt();
     const Index begin = boundary(i, parts);
-    return Block{X.slice_cols(begin, boundary(i + 1, parts)), begin,
-                 X.sparse() ? nullptr : centre + begin, 512};
+    return Block{X.slice_cols(begin, boundary(i + 1, parts)),
+                 begin,
+                 X.sparse() ? nullptr : centre + begin,
+                 {512}};
   };
 
   if (std::ssize(whole_columns_) < lanes) whole_columns_.resize(lanes);

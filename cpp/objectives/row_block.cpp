@@ -134,11 +134,11 @@ RowTerms RowTerms::from(Index row) const {
 }
 
 void predict(const Block& block, const Request& request, const RowTerms& terms) {
-  Index ahead = block.ahead;
+  Lookahead ahead = block.ahead;
   terms.for_each_product(request, [&](const double* parameters, double* out, Index count) {
     products_for(block.X).multiply(block.X, {parameters + block.first_col, request.layout.width(),
                                              out, terms.stride, count, block.centre, ahead});
-    ahead = 0;
+    ahead = {};
   });
 }
 
@@ -189,11 +189,11 @@ void apply_loss(const Dataset& data, Index begin, Index rows, const Request& req
 void accumulate(const Block& block, const Request& request, const RowTerms& terms, Sums& sums) {
   const Layout& layout = request.layout;
   const ProductKernels& products = products_for(block.X);
-  Index ahead = block.ahead;
+  Lookahead ahead = block.ahead;
   const auto add = [&](auto kernel, const double* in, double* out) {
     kernel(block.X, {in, terms.stride, out + block.first_col, layout.width(), layout.outputs,
                      block.centre, ahead});
-    ahead = 0;
+    ahead = {};
   };
   if (request.gradient) add(products.accumulate, terms.slope, sums.gradient.data());
   if (request.diagonal) add(products.accumulate_squares, terms.curvature, sums.diagonal.data());
@@ -215,8 +215,9 @@ void accumulate_grams(const Block& block, const double* weight, const Request& r
   double* gram = sums.gram.data();
   const auto add = [&](const double* weights) {
     if (outputs > 1) poll_interrupt();
-    gram_for(block.X).accumulate(block.X, {weights, block.centre, layout.intercept,
-                                           layout.scale ? terms.lever : nullptr, gram, scratch});
+    gram_for(block.X).accumulate(
+        block.X, {weights, block.centre, layout.intercept, layout.scale ? terms.lever : nullptr,
+                  gram, scratch, block.ahead.bytes});
     gram += stride * stride;
   };
   if (outputs == 1 || request.gram == Gram::per_output) {

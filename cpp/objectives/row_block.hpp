@@ -1,6 +1,7 @@
 // The three stages of a pass over some rows: predict, apply the loss, accumulate.
 #pragma once
 
+#include "kernels/products.hpp"
 #include "objectives/pass.hpp"
 #include "runtime/buffer.hpp"
 
@@ -37,7 +38,7 @@ struct Block {
   Matrix X;
   Index first_col;
   const double* centre;
-  Index ahead = 0;  // see Operands
+  Lookahead ahead{};
 };
 
 void predict(const Block& block, const Request& request, const RowTerms& terms);

@@ -21,7 +21,8 @@ void compute_scores(const Matrix& X, const double* coef, Index coef_stride, View
   parallel_ranges(X.rows, grain, [&](Index begin, Index end) {
     const Matrix rows = X.slice_rows(begin, end);
     const Index ahead = X.by_rows ? 8 * X.stride * X.value_size() + 2048 : 512;
-    products_for(X).multiply(rows, {coef, coef_stride, out + begin, X.rows, outputs, shift, ahead});
+    products_for(X).multiply(rows,
+                             {coef, coef_stride, out + begin, X.rows, outputs, shift, {ahead}});
     bool spoilt = false;
     for (Index k = 0; k < outputs; ++k) {
       for (double& score : Span(out + k * X.rows + begin, end - begin)) {

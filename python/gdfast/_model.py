@@ -62,9 +62,14 @@ class Model:
             raise ValueError("predict_proba needs a fit with the logistic or softmax loss")
         if _remote.is_dask(X):
             return _remote.lazy_map(self.predict_proba, X, offset)
-        from scipy.special import expit, softmax
-
-        scores = self.decision_function(X, offset)
+        scores = self.decision_function(X, offset).T
         if self.link == "softmax":
-            return softmax(scores, axis=1)
-        return expit(np.array([-scores, scores])).T
+            np.exp(scores - scores.max(axis=0), out=scores)
+            return np.divide(scores, scores.sum(axis=0), out=scores).T
+        # 1 / (1 + e^(+-score)), whose overflow gives the right zero.
+        odds = np.empty((2, len(scores)))
+        with np.errstate(over="ignore"):
+            np.exp(scores, out=odds[0])
+            np.exp(np.negative(scores, out=scores), out=odds[1])
+        odds += 1
+        return np.reciprocal(odds, out=odds).T

@@ -1,5 +1,7 @@
 #include "solvers/smooth/curvature.hpp"
 
+#include <numeric>
+
 namespace gdfast {
 namespace {
 
@@ -85,6 +87,8 @@ bool Curvature::update(View x, bool fresh_sums) {
     if (all_penalised(risk_)) penalty_ = penalty_metric(risk_, whole);
     if (!metric_->complete) metric_ = diagonal_metric(risk_, plain, whole);
   }
+  roots_ = metric_->diagonal;
+  for (double& entry : roots_) entry = std::sqrt(entry);
   return true;
 }
 
@@ -136,6 +140,11 @@ bool Curvature::improve() {
 double Curvature::slack() const {
   if (!is_hessian() || built_damping_ > kLeastDamping) return kInfinity;
   return weight_ / built_weight_ * std::exp(drift_ / 2);
+}
+
+double Curvature::size_of_terms(View x) const {
+  return std::transform_reduce(x.begin(), x.end(), roots_.begin(), 0.0, std::plus(),
+                               [](double value, double root) { return std::abs(value) * root; });
 }
 
 double Curvature::penalty_decrement(View gradient) const {

@@ -41,6 +41,8 @@ class Curvature {
   double slack() const;
   // An upper bound on the decrement from the penalty alone, or infinity.
   double penalty_decrement(View gradient) const;
+  // The sum of |x_j| sqrt(H_jj): the size that the predictions would have without cancellation.
+  double size_of_terms(View x) const;
   // Sums::curved_size, when the model was built.
   double curved_size() const { return curved_size_; }
 
@@ -63,6 +65,7 @@ class Curvature {
   double drift_ = 0;  // the sum of the reaches since the model was built
   double weight_ = 0, built_weight_ = 0, curved_size_ = 0;
   Index age_ = 0, steps_ = 0;
+  Vector roots_;       // of the model's diagonal
   Vector decrements_;  // at this stage
 };
 

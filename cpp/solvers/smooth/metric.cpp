@@ -5,6 +5,9 @@
 namespace gdfast {
 namespace {
 
+// Of 1, 4 and 16, this took the fewest passes over wide dense and text problems together.
+constexpr double kStandOut = 16;
+
 double inverse_or_zero(double x) { return x > 4 * kTiny ? 1 / x : 0; }
 
 // Centring the features at their curvature-weighted means uncouples them from the intercept.
@@ -17,14 +20,24 @@ class DiagonalMetric final : public Metric {
     for (Index k = 0; k < layout_.outputs; ++k) {
       const Index first = k * layout_.width(), last = first + layout_.features;
       const double per_mass = layout_.intercept ? inverse_or_zero(sums.diagonal[last]) : 0;
+      double trace = 0;
       for (Index j = first; j < last; ++j) {
-        double curvature = sums.diagonal[j];
+        double& curvature = inverse_[j];
         if (layout_.intercept) {
           means_[j] *= per_mass;
           // A constant column keeps a little, lest its rounding errors become a step.
           curvature = std::max(curvature - means_[j] * sums.coupling[j], 1e-10 * curvature);
         }
-        inverse_[j] = inverse_or_zero((with_data ? curvature : 0) + 2 * risk.l2[j]);
+        if (risk.l2[j] > 0) trace += curvature / risk.l2[j];
+      }
+      // Scaling the features apart from their penalty leads out of the span of the rows, where only
+      // the penalty curves and progress is slow. So only those are scaled that stand out from the
+      // rows' mean eigenvalue.
+
+      const double bulk = kStandOut * trace / risk.rows().rows();
+      for (Index j = first; j < last; ++j) {
+        const double from_data = with_data ? std::max(inverse_[j], bulk * risk.l2[j]) : 0;
+        inverse_[j] = inverse_or_zero(from_data + 2 * risk.l2[j]);
       }
       if (layout_.intercept) inverse_[last] = per_mass;
     }

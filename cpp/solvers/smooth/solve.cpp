@@ -60,6 +60,7 @@ class Solver {
     point.value = risk_.penalise(sums, point.x, point.gradient);
     last_bulk_ = sums.bulk == sums.value ? point.value : sums.bulk + risk_.l2_penalty(point.x);
     fresh_sums_ = true;
+    curved_size_ = sums.curved_size;
   }
 
   void move_to(Vector x) {
@@ -163,10 +164,9 @@ class Solver {
   void measure_gap() {
     // Rounding errors in the predictions, which cancellation among their terms enlarges.
     const Metric& metric = curvature_.metric();
-    double terms = 0;
-    for (Index j = 0; j < risk_.size(); ++j)
-      terms += std::sqrt(metric.diagonal[j]) * std::abs(point_.x[j]);
-    const double predictions = curvature_.curved_size(), unit = 16 * kEpsilon * kEpsilon;
+    const double terms = curvature_.size_of_terms(point_.x);
+    const double predictions = traits_.quadratic ? curved_size_ : curvature_.curved_size(),
+                 unit = 16 * kEpsilon * kEpsilon;
     noise_ = unit * (predictions + terms * terms + scale_);
     floor_ =
         unit * (predictions + std::min(terms * terms, 1e6 * predictions)) + 4 * kEpsilon * scale_;
@@ -358,7 +358,7 @@ class Solver {
 
   Point point_, trial_;
   bool fresh_sums_ = false;  // the risk's last pass was at the point
-  double first_value_ = 0, last_bulk_ = 0;
+  double first_value_ = 0, last_bulk_ = 0, curved_size_ = 0;
   double scale_ = 0;                                          // the value with outliers capped
   double reach_ = traits_.reach < kInfinity ? kInfinity : 0;  // of the last or the next step
 
