@@ -1,76 +1,112 @@
 """Products with centred columns. Dense rows are centred before any sum, which keeps the digits."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from gdfast._arrays import Floats, Matrix
+from gdfast import _core
+from gdfast._arrays import Floats, Matrix, as_matrix, core_view
 from gdfast._losses import Squared
 from gdfast._risk import Risk
 from gdfast._rows import MemoryRows
 
-# The values in a block of centred rows: a megabyte, so that it stays in cache.
-_BLOCK_SIZE = 1 << 17
+# A tile of products has this many rows and at most this many columns, to stay in the cores' caches.
+_TILE_ROWS, _TILE_COLUMNS = 2560, 128
+
+
+def _gram_about_bulk(X: Matrix, weight: Floats | None) -> tuple[Floats, Floats]:
+    """Return `bordered_gram` for a centre that the core picks, and that centre."""
+    n_samples, size = X.shape[0], X.shape[1] + 1
+    total = n_samples if weight is None else weight.sum()
+    if total == 0:
+        return np.zeros((size, size)), np.zeros(size - 1)
+    rows = MemoryRows(X, np.zeros((1, n_samples)), weight, None, 1).by_rows()
+    hessian, centre = Risk(rows, Squared())._objective().centred_hessian(np.zeros(size))
+    hessian *= total / 2
+    return hessian.reshape(size, size), centre if len(centre) else np.zeros(size - 1)
+
+
+def _moved(gram: Floats, shift: Floats) -> Floats:
+    """Return the bordered Gram matrix after `shift` is added to every row."""
+    gram[:-1] += shift[:, np.newaxis] * gram[-1]
+    gram[:, :-1] += gram[:, -1:] * shift
+    return gram
 
 
 def bordered_gram(X: Matrix, weight: Floats | None, centre: Floats) -> Floats:
     """Return Z' diag(weight) Z, where a row of Z is that of X less `centre`, then 1."""
-    n_samples, size = X.shape[0], X.shape[1] + 1
-    total = n_samples if weight is None else weight.sum()
-    if total == 0:
-        return np.zeros((size, size))
-    rows = MemoryRows(X, np.zeros((1, n_samples)), weight, None, 1).by_rows()
-    hessian, own_centre = Risk(rows, Squared())._objective().centred_hessian(np.zeros(size))
-    gram: Floats = hessian.reshape(size, size) * (total / 2)
-    shift = (own_centre if len(own_centre) else 0.0) - centre
-    gram[:-1] += np.outer(shift, gram[-1])
-    gram[:, :-1] += np.outer(gram[:, -1], shift)
-    return gram
+    gram, bulk = _gram_about_bulk(X, weight)
+    return _moved(gram, bulk - centre)
+
+
+def _product(table: Floats, X: Matrix) -> Floats:
+    """Return table X'."""
+    return _core.scores(core_view(X), np.ascontiguousarray(table), np.zeros(len(table)))
 
 
 class CentredRows:
     """X and y less their weighted means, if `centre`."""
 
     def __init__(self, rows: MemoryRows, centre: bool) -> None:
-        self.rows, self.X = rows, rows.X
+        self.rows, self.X, self.tall = rows, rows.X, rows.n_samples > rows.n_features
         self.weight = np.ones(rows.n_samples) if rows.weight is None else rows.weight
         self.intercept_leverage = centre / self.weight.sum()
-        with np.errstate(all="ignore"):
-            self.mean = (self.weight @ self.X) * self.intercept_leverage
-        if not np.isfinite(self.mean).all():
-            rows.source().check_finite()
-        self.y_mean = (rows.y @ self.weight) * self.intercept_leverage
+        self.y_mean = np.einsum("ti,i->t", rows.y, self.weight) * self.intercept_leverage
         self.y = rows.y - self.y_mean[:, np.newaxis]
-
-    def gram(self) -> Floats:
-        """Return X' diag(weight) X."""
-        return bordered_gram(self.X, self.rows.weight, self.mean)[:-1, :-1]
+        if self.tall:
+            gram, bulk = _gram_about_bulk(self.X, rows.weight)
+            self.mean = (bulk + gram[-1, :-1] / gram[-1, -1]) * centre
+            # X' diag(weight) X.
+            self.gram = _moved(gram, bulk - self.mean)[:-1, :-1]
+            return
+        try:
+            self.mean = _product(self.weight[np.newaxis], self.X.T)[0] * self.intercept_leverage
+        except ValueError:
+            rows.source().check_finite()  # names the place in X, not in its transpose
+            raise
 
     def kernel(self) -> Floats:
-        """Return X X', with rows and columns times the roots of the weights."""
+        """Return X X', scaled by the roots of the weights; only the lower triangle is set."""
+        from scipy.linalg.blas import dsyrk
+
+        kernel: Floats
         if self.rows.sparse:
-            X, shift = self.X.astype(float), self.X @ self.mean
-            kernel = (X @ X.T).toarray() - shift - shift[:, np.newaxis] + self.mean @ self.mean
+            X = self.X.astype(float)
+            shift = X @ self.mean - np.sum(self.mean**2) / 2
+            kernel = (X @ X.T).toarray(order="F") - shift - shift[:, np.newaxis]
         else:
-            centred = self.X - self.mean
-            kernel = centred @ centred.T
-        root = np.sqrt(self.weight)
-        return np.asarray(kernel * np.outer(root, root))
+            kernel = dsyrk(1.0, np.subtract(self.X, self.mean, order="C").T, trans=1, lower=True)
+        if self.rows.weight is not None:
+            kernel *= np.outer(np.sqrt(self.weight), np.sqrt(self.weight))
+        return kernel
+
+    def times(self, table: Floats) -> Floats:
+        """Return table X'."""
+        return _core.scores(core_view(self.X), table, -np.einsum("ij,j->i", table, self.mean))
 
     def times_transposed(self, values: Floats) -> Floats:
         """Return values X, for a row of `values` for each target."""
-        return np.asarray(values @ self.X - np.outer(values.sum(axis=1), self.mean))
+        products = _product(values, self.X.T)
+        products -= values.sum(axis=1, keepdims=True) * self.mean
+        return products
 
-    def products(self, table: Floats) -> Iterator[tuple[slice, Floats]]:
-        """Yield table X', a block of rows at a time."""
-        step = max(_BLOCK_SIZE // self.rows.n_features, 512)
-        for block in (slice(first, first + step) for first in range(0, self.rows.n_samples, step)):
-            if self.rows.sparse:
-                yield block, table @ self.X[block].T - (table @ self.mean)[:, np.newaxis]
-            else:
-                yield block, table @ (self.X[block] - self.mean).T
+    def squares(self, table: Floats, factors: Floats) -> Floats:
+        """Return factors (table X')^2, with each entry squared; X must be dense or CSR."""
+        sums = np.zeros((len(factors), self.rows.n_samples))
+        table, shift = np.ascontiguousarray(table), -np.einsum("ij,j->i", table, self.mean)
+        # Sparse rows are cheap to read again, but jump about in the table.
+        height, width = _TILE_ROWS, _TILE_COLUMNS
+        if self.rows.sparse:
+            height, width = 4 * height, width // 4
+        for first in range(0, self.rows.n_samples, height):
+            X = core_view(as_matrix(self.X[first : first + height]))
+            for some in (slice(j, j + width) for j in range(0, len(table), width)):
+                tile = _core.scores(X, table[some], shift[some])
+                tile *= tile
+                sums[:, first : first + height] += _product(factors[:, some], tile.T)
+        return sums
 
     def singular_values(self) -> Floats:
         """Return them in falling order, each to about 1e-8 of the largest."""
-        square = self.gram() if self.rows.n_samples > self.rows.n_features else self.kernel()
-        return np.asarray(np.linalg.eigvalsh(square)[::-1].clip(0) ** 0.5)
+        from scipy.linalg import eigvalsh
+
+        squares = eigvalsh(self.gram if self.tall else self.kernel(), check_finite=False)
+        return np.asarray(squares[::-1].clip(0) ** 0.5)

@@ -2,10 +2,10 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
@@ -15,11 +15,11 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from gdfast import _core, _remote
 from gdfast._arrays import Floats, core_view, is_sparse
-from gdfast._path_fit import PathFit
+from gdfast._path_fit import Indices, PathFit, fold_weights
 from gdfast._rows import MemoryRows
 from gdfast.linear_model._base import LinearEstimator
 
-Fold: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp]]
+Fold: TypeAlias = tuple[Indices, Indices]
 Metadata: TypeAlias = dict[str, Any]
 
 
@@ -80,7 +80,7 @@ class CrossValidated(LinearEstimator):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
-def take_metadata(metadata: Metadata, indices: NDArray[np.intp], n_samples: int) -> Metadata:
+def take_metadata(metadata: Metadata, indices: Indices, n_samples: int) -> Metadata:
     """Return the metadata of some rows; a value that is not one for each row passes whole."""
     taken = {}
     for name, value in metadata.items():
@@ -89,11 +89,9 @@ def take_metadata(metadata: Metadata, indices: NDArray[np.intp], n_samples: int)
     return taken
 
 
-def fold_weight(rows: MemoryRows, indices: NDArray[np.intp]) -> float:
-    weight = len(indices) if rows.weight is None else float(rows.weight[indices].sum())
-    if weight == 0:
-        raise ValueError("a fold has no training rows with positive weight")
-    return weight
+def training_rows(rows: MemoryRows, train: Indices) -> MemoryRows:
+    """Return the rows with no weight on those outside `train`, so that X is not copied."""
+    return replace(rows, weight=fold_weights(rows, train, "training"))
 
 
 def path_scores(X: Any, tables: Floats) -> Floats:

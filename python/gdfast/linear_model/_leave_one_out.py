@@ -1,15 +1,16 @@
 """Leave-one-out residuals of ridge regression, for many penalties from one decomposition.
 
 A row's residual in the fit without it is r / (1 - h), where r is its residual in the fit with it
-and h its leverage.
+and h its leverage. Products go through SciPy's BLAS alone: the idle threads of NumPy's would spin
+against it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
-import scipy.linalg
 from numpy.typing import NDArray
+from scipy.linalg import blas, eigh, lapack
 
 from gdfast._arrays import Floats
 from gdfast._centred import CentredRows
@@ -18,43 +19,79 @@ from gdfast._rows import MemoryRows
 # Takes the number of a penalty for each target, and returns their coefficients.
 _Coefficients: TypeAlias = Callable[[NDArray[np.intp]], Floats]
 
+# Measured at sizes from 100 to 2,000: an eigendecomposition takes as long as this many inverse
+# Cholesky factors, and one of those as long as size^3 times the next number of multiply-adds.
+_EIGEN_COST, _CHOLESKY_COST = 12, 1.0
+# A multiply-add with a sparse matrix, in dense ones.
+_SPARSE_COST = 10
+
+
+def _inverses(
+    matrix: Floats, alphas: Floats, cost_of_use: float
+) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Yield some of the penalties a, then V and a row s for each: inv(matrix + a I) = V diag(s) V'.
+
+    Only the lower triangle is read. Each V costs its user `cost_of_use` multiply-adds.
+    """
+    size = len(matrix)
+    # The share of the diagonal covers rounding, which could make the matrix indefinite.
+    diagonal = matrix.diagonal() * (1 + 4 * size * np.finfo(float).eps)
+
+    def shifted(alpha: float) -> Floats:
+        copy = np.array(matrix, order="F")
+        np.fill_diagonal(copy, diagonal + alpha)
+        return copy
+
+    each = _CHOLESKY_COST * size**3
+    if size > 32 and len(alphas) * (each + cost_of_use) < _EIGEN_COST * each + cost_of_use:
+        for k, alpha in enumerate(alphas):
+            factor, failed = lapack.dpotrf(shifted(alpha), lower=True, overwrite_a=True)
+            if failed:
+                raise np.linalg.LinAlgError(f"alpha={alpha} is too small beside the values in X")
+            inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+            yield slice(k, k + 1), inverse.T, np.ones((1, size))
+        return
+    # Whitening by the weakest problem makes the result independent of the columns' scales:
+    # V'(matrix + least I)V = I, and V'V = diag(spectrum).
+    least = alphas.min()
+    spectrum, basis = eigh(np.eye(size), shifted(least), check_finite=False)
+    yield slice(None), basis, 1 / (1 + np.outer(alphas - least, spectrum))
+
+
+def _solutions(right: Floats, basis: Floats, shrink: Floats) -> Floats:
+    """Return `right` times each inverse, as (penalties, targets, size)."""
+    scaled = shrink[:, np.newaxis] * np.einsum("ti,ij->tj", right, basis)
+    flat = blas.dgemm(1.0, scaled.reshape(-1, len(basis)), basis.T)
+    return np.asarray(flat.reshape(scaled.shape))
+
 
 def _through_columns(data: CentredRows, alphas: Floats) -> tuple[Floats, _Coefficients]:
-    gram, moments = data.gram(), data.times_transposed(data.y * data.weight)
-    # Whitening by the weakest problem makes the result independent of the columns' scales:
-    # inv(G + a I) = V diag(1 / (1 + (a - least) m)) V',
-    # where V'(G + least I)V = I and V'V = diag(m).
-    least, identity = alphas.min(), np.eye(len(gram))
-    weakest = gram + np.diag(least + len(gram) * np.finfo(float).eps * gram.diagonal())
-    spectrum, basis = scipy.linalg.eigh(identity, weakest, check_finite=False)
-    shrink = 1 / (1 + np.outer(alphas - least, spectrum))
-    coef = (shrink[:, np.newaxis] * (moments @ basis)) @ basis.T
-    residuals = np.empty((len(alphas), *data.y.shape))
-    flat = np.concatenate([basis.T, coef.reshape(-1, len(gram))])
-    for block, products in data.products(flat):
-        whitened, fitted = products[: len(gram)], products[len(gram) :]
-        leverage = shrink @ np.square(whitened, out=whitened) + data.intercept_leverage
-        free = 1 - data.weight[block] * leverage
-        misses = data.y[:, block] - fitted.reshape(len(alphas), len(data.y), -1)
-        np.divide(misses, free[:, np.newaxis], out=residuals[:, :, block])
+    gram, moments = data.gram, data.times_transposed(data.y * data.weight)
+    coef = np.empty((len(alphas), *moments.shape))
+    free = np.empty((len(alphas), len(data.weight)))
+    cost = data.X.size * len(gram) * (_SPARSE_COST if data.rows.sparse else 1)
+    for some, basis, shrink in _inverses(gram, alphas, cost):
+        coef[some] = _solutions(moments, basis, shrink)
+        free[some] = 1 - data.weight * (data.squares(basis.T, shrink) + data.intercept_leverage)
+    residuals = data.y - data.times(coef.reshape(-1, len(gram))).reshape(len(alphas), *data.y.shape)
+    residuals /= free[:, np.newaxis]
     return residuals, lambda chosen: coef[chosen, np.arange(len(chosen))]
 
 
 def _through_rows(data: CentredRows, alphas: Floats) -> tuple[Floats, _Coefficients]:
     # With the kernel K, the dual solution is c = inv(K + a I) y, and the residual c / inv(...)_ii.
-    root = np.sqrt(data.weight)
-    kernel = data.kernel()
+    root, kernel = np.sqrt(data.weight), data.kernel()
     # Centring leaves K singular along `constant`. That direction is lifted, then taken out again.
     constant, lift = root * np.sqrt(data.intercept_leverage), kernel.trace() / len(kernel)
-    kernel += lift * np.outer(constant, constant)
-    spectrum, basis = scipy.linalg.eigh(kernel, driver="evd", check_finite=False, overwrite_a=True)
-    shrink = 1 / (np.maximum(spectrum, 0) + alphas[:, np.newaxis])
-    dual = (shrink[:, np.newaxis] * ((data.y * root) @ basis)) @ basis.T
-    diagonal = shrink @ np.square(basis).T - np.outer(1 / (lift + alphas), constant**2)
+    kernel += np.outer(lift * constant, constant).T
+    dual = np.empty((len(alphas), *data.y.shape))
+    diagonal = -np.outer(1 / (lift + alphas), constant**2)
+    for some, basis, shrink in _inverses(kernel, alphas, 0):
+        dual[some] = _solutions(data.y * root, basis, shrink)
+        diagonal[some] += blas.dgemm(1.0, shrink, np.square(basis).T)
     residuals = dual / (diagonal * np.where(root > 0, root, 1.0))[:, np.newaxis]
-    return residuals, lambda chosen: data.times_transposed(
-        dual[chosen, np.arange(len(chosen))] * root
-    )
+    dual *= root
+    return residuals, lambda chosen: data.times_transposed(dual[chosen, np.arange(len(chosen))])
 
 
 def leave_one_out(
@@ -67,11 +104,11 @@ def leave_one_out(
     if (rows.n_samples if rows.weight is None else np.count_nonzero(rows.weight)) < 2:
         raise ValueError("leaving a row out needs at least two; got 1 sample with positive weight")
     data = CentredRows(rows, fit_intercept)
-    method = _through_columns if rows.n_samples > rows.n_features else _through_rows
+    method = _through_columns if data.tall else _through_rows
     residuals, coefficients = method(data, alphas)
 
     def fit_with(chosen: NDArray[np.intp]) -> tuple[Floats, Floats]:
         coef = coefficients(chosen)
-        return coef, data.y_mean - coef @ data.mean
+        return coef, data.y_mean - np.sum(coef * data.mean, axis=1)
 
     return residuals, fit_with

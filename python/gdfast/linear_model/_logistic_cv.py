@@ -10,7 +10,8 @@ from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import UNUSED
 
 from gdfast._arrays import Floats, as_matrix, as_weights
-from gdfast._path_fit import fit_folds
+from gdfast._path_fit import fit_path
+from gdfast._row_jobs import total_weight
 from gdfast._rows import MemoryRows
 from gdfast.linear_model._data import (
     class_numbers,
@@ -22,9 +23,9 @@ from gdfast.linear_model._data import (
 from gdfast.linear_model._folds import (
     CrossValidated,
     Metadata,
-    fold_weight,
     path_scores,
     take_metadata,
+    training_rows,
 )
 from gdfast.linear_model._logistic import (
     LogisticModel,
@@ -194,13 +195,14 @@ class LogisticRegressionCV(LogisticModel, CrossValidated):
 
     def _fit_paths(self, rows: MemoryRows, folds: Any, ratios: Floats) -> tuple[Floats, Any]:
         """Return the parameters and iteration counts, by fold, ratio and C."""
-        risk = logistic_risk(rows, 1.0, 0.0, self.fit_intercept)
         order = np.argsort(self.Cs_, kind="stable")
         paths = []
-        for fold in folds:
+        for train, _ in folds:
+            part = training_rows(rows, train)
+            risk = logistic_risk(part, 1.0, 0.0, self.fit_intercept)
             for ratio in ratios:
-                l2, l1 = logistic_penalties(self.Cs_[order] * fold_weight(rows, fold[0]), ratio)
-                paths += fit_folds(risk, l1, l2, [fold], options=self._options())
+                l2, l1 = logistic_penalties(self.Cs_[order] * total_weight(part), ratio)
+                paths.append(fit_path(risk, l1, l2, options=self._options()))
         self._report_paths(paths)
         shape, back = (len(folds), len(ratios), len(order)), np.argsort(order)
         tables = np.reshape([path.x[back] for path in paths], (*shape, rows.n_outputs, -1))

@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer
 from gdfast._arrays import Floats, as_matrix, as_weights
 from gdfast._checks import check_non_negative, check_positive
 from gdfast._losses import Squared
-from gdfast._path_fit import fit_folds
+from gdfast._path_fit import Indices, fit_path
 from gdfast._risk import Risk
 from gdfast._row_jobs import total_weight
 from gdfast._rows import MemoryRows
@@ -21,14 +21,17 @@ from gdfast.linear_model._folds import (
     CrossValidated,
     Fold,
     Metadata,
-    fold_weight,
     path_scores,
     take_metadata,
+    training_rows,
 )
 from gdfast.linear_model._least_squares import Ridge, fit_targets
 from gdfast.linear_model._leave_one_out import leave_one_out
 from gdfast.linear_model._parameters import COMMON_RULES, boolean, one_of, one_or_many
 from gdfast.linear_model._scores import explained_share
+
+# With more rows than this, factorising the kernel of a wide X is slower than iterating.
+_KERNEL_ROWS = 4000
 
 
 class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -117,14 +120,24 @@ class RidgeCV(MultiOutputMixin, LinearRegressor, CrossValidated):  # type: ignor
         self._store_targets(fit_targets(self, rows, alphas[[best]] / total_weight(rows)), X, y.ndim)
         return self
 
+    def _fit_fold(self, rows: MemoryRows, alphas: Floats, train: Indices) -> Floats:
+        """Return the parameters, by alpha and target."""
+        part = training_rows(rows, train)
+        wide = not rows.sparse and rows.n_samples <= min(rows.n_features, _KERNEL_ROWS)
+        if wide and alphas.all() and np.count_nonzero(part.weight) > 1:
+            fit_with = leave_one_out(part, alphas, self.fit_intercept)[1]
+            fits = (fit_with(np.full(rows.n_outputs, k)) for k in range(len(alphas)))
+            return np.array([np.column_stack(fit) for fit in fits])
+        order = np.argsort(-alphas, kind="stable")
+        risk = Risk(part, Squared(), fit_intercept=self.fit_intercept)
+        l2 = alphas[order] / total_weight(part)
+        path = fit_path(risk, np.zeros_like(l2), l2, options=self._options())
+        self._report_paths([path])
+        return path.x[np.argsort(order)].reshape(len(alphas), rows.n_outputs, -1)
+
     def _score_fold(self, rows: MemoryRows, alphas: Floats, fold: Fold, metadata: Metadata) -> Any:
         train, test = fold
-        order = np.argsort(-alphas, kind="stable")
-        risk = Risk(rows, Squared(), fit_intercept=self.fit_intercept)
-        l2 = alphas[order] / fold_weight(rows, train)
-        (path,) = fit_folds(risk, np.zeros_like(l2), l2, [fold], options=self._options())
-        self._report_paths([path])
-        tables = path.x[np.argsort(order)].reshape(len(alphas), rows.n_outputs, -1)
+        tables = self._fit_fold(rows, alphas, train)
         X, y = as_matrix(rows.X[test]), rows.y[:, test]
         metadata = take_metadata(metadata, test, rows.n_samples)
         if self.scoring is None and len(test) > 1:
