@@ -34,7 +34,7 @@ bool affords_blocks(const RiskSamples& samples) {
 Index least_batch(const RiskSamples& samples) {
   const Index width = samples.risk.layout.width();
   const Index update = affords_blocks(samples) ? width * width : 16 * width;
-  const Index row = (samples.data.X.sparse() ? 16 : 4) * (samples.row_length() + 16);
+  const Index row = (samples.data.X.sparse() ? 16 : 4) * (samples.row_length + 16);
   return std::max(update / row, std::clamp<Index>(samples.count / 256, 1, 32));
 }
 

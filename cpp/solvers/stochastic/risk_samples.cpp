@@ -47,7 +47,8 @@ RiskSamples::RiskSamples(Risk& risk, bool literal_weights) : risk(risk) {
   data = in_row_order(*risk.dataset());
   count = data.X.rows;
   weight = data.weight;
-  chunk_size = 1 + kChunkValues / ((row_length() + 32) * data.outputs);
+  row_length = ceil_div(data.X.stored(), count);
+  chunk_size = 1 + kChunkValues / ((row_length + 32) * data.outputs);
   row_slope_ = rows.row_loss(risk.loss.kind, false);
   if (!data.X.sparse()) zeros_.resize(data.X.cols);
   if (!weight || literal_weights) return;
@@ -143,7 +144,7 @@ RiskSamples::Survey RiskSamples::accumulate(View x, const Draws& batch, double f
     const Index size = group.count;
     dots_.resize(size * outputs);
     for (Index i = 0; i < size; ++i) {
-      rows.fetch(data, group, i);
+      fetch(group, i);
       for (Index k = 0; k < outputs; ++k) dots_[k * size + i] = dot(group.rows[i], &x[k * width]);
     }
     const LossSums sums =

@@ -32,11 +32,11 @@ class RiskSamples final : public Samples {
   // The L1 penalty and the bounds, with the floor of a fitted scale among them.
   Proximal proximal() const;
 
-  // The mean number of values in a row.
-  Index row_length() const { return ceil_div(data.X.stored(), count); }
+  void fetch(const Draws& draws, Index i) const { rows.fetch(data, draws, i, row_length); }
 
   Risk& risk;
   Dataset data;
+  Index row_length;  // the mean number of values in a row
   double weight_factor = 1;
   const RowKernels& rows = kernels<RowKernels>();
 

@@ -29,27 +29,30 @@ GDFAST_INLINE void fetch_extras(const Dataset& data, Index row) {
   if (data.offset) prefetch(data.offset + row);
 }
 
-// The processor's own prefetcher takes over on a longer line.
-GDFAST_INLINE void fetch_line(const void* array, Index begin, Index end, Index item_size) {
-  const Index last = lesser(end * item_size, begin * item_size + 2048) - 1;
-  for (Index byte = begin * item_size; byte < last; byte += kCacheLine) prefetch(array, byte);
-  prefetch(array, last);
+// Always as many prefetches as a typical row needs, since a varying count would be mispredicted.
+// The processor's own prefetcher takes over on a longer row.
+GDFAST_INLINE void fetch_line(const void* array, Index begin, Index end, Index typical,
+                              Index size) {
+  const Index last = end * size - 1, bytes = lesser(typical * size + kCacheLine, 2048);
+  for (Index byte = 0; byte < bytes; byte += kCacheLine) {
+    prefetch(array, lesser(begin * size + byte, last));
+  }
 }
 
-void fetch(const Dataset& data, const Draws& draws, Index i) {
-  constexpr Index kAhead = 6;
+void fetch(const Dataset& data, const Draws& draws, Index i, Index row_length) {
+  constexpr Index kAhead = 8;
   const Matrix& X = data.X;
   if (i + kAhead >= draws.known) return;
   const Index row = draws.rows[i + kAhead];
   prefetch(data.y + row);
   fetch_extras(data, row);
   if (!X.sparse()) {
-    return fetch_line(X.values, row * X.stride, row * X.stride + X.cols, X.value_size());
+    return fetch_line(X.values, row * X.stride, row * X.stride + X.cols, X.cols, X.value_size());
   }
   const Index index_size = X.wide_indices ? 8 : 4, begin = X.start(row), end = X.start(row + 1);
   if (i + 2 * kAhead < draws.known) prefetch(X.starts, draws.rows[i + 2 * kAhead] * index_size);
-  fetch_line(X.values, begin, end, X.value_size());
-  fetch_line(X.indices, begin, end, index_size);
+  fetch_line(X.values, begin, end, row_length + row_length / 4, X.value_size());
+  fetch_line(X.indices, begin, end, row_length + row_length / 4, index_size);
 }
 
 // The sum of the products of the pairs that term(j, lanes) returns, in four chains.
@@ -93,73 +96,133 @@ void add_row(const Matrix& X, Index row, const double* centre, double factor, do
   });
 }
 
-// One sweep makes a row's update and predicts the next row, while a later one is being fetched.
-template <bool kBare, class T>
-void run_rows(const T* values, const Dataset& data, const Draws& draws, DenseRun& state) {
-  DenseRun r = state;  // a local copy cannot alias the stores
-  const Index cols = data.X.cols, stride = data.X.stride, last = draws.count - 1;
-  // Some 12 KB on their way hide the latency of memory.
-  const Index ahead = 2 + lesser(14, 12288 / (kCacheLine + cols * static_cast<Index>(sizeof(T))));
-  const auto row_at = [&](Index i) { return draws.rows[lesser(i, last)]; };
-  const auto product = [&](const T* x, const auto* other) GDFAST_INLINE_LAMBDA {
+// The drawn rows of a dense matrix.
+template <class T>
+struct DenseRows {
+  const T* values;
+  const Dataset& data;
+  const Draws draws;
+  const Index cols = data.X.cols, stride = data.X.stride;
+  // Some 18 KB on their way hide the latency of memory.
+  const Index ahead = 2 + lesser(22, 18432 / (kCacheLine + cols * static_cast<Index>(sizeof(T))));
+
+  GDFAST_INLINE Index number(Index i) const { return draws.rows[lesser(i, draws.count - 1)]; }
+  GDFAST_INLINE const T* at(Index i) const { return values + number(i) * stride; }
+
+  // Returns the row that the sweep for draw i should prefetch.
+  GDFAST_INLINE const T* fetch(Index i) const {
+    // Touching several rows at once lets their page-table walks overlap.
+    constexpr Index kGroup = 8;
+    if (i % kGroup == 0) {
+      for (Index k = 1; k <= kGroup; ++k) prefetch(at(i + ahead + k));
+      prefetch(draws.rows + i, 1024);
+      prefetch(draws.steps + i, 1024);
+      prefetch(draws.targets + i, 1024);
+    }
+    fetch_extras(data, number(i + ahead));
+    prefetch(at(i + ahead) + cols, -1);
+    return at(i + ahead);
+  }
+
+  template <class U>
+  GDFAST_INLINE double product(const T* x, const U* other) const {
     return sum_of_products(cols, [&](Index j, auto lanes) GDFAST_INLINE_LAMBDA {
       return Factors{lanes.load(x + j), lanes.load(other + j)};
     });
-  };
-  Batch squares(0.0);
-  double dot = product(values + row_at(0) * stride, r.coef);
-  for (Index i = 0; i <= last; ++i) {
-    const Index row = draws.rows[i], later = row_at(i + ahead);
-    const T *x = values + row * stride, *next = values + row_at(i + 1) * stride;
-    const T* fetched = values + later * stride;
-    fetch_extras(data, later);
-    prefetch(fetched + cols, -1);
+  }
 
-    const double step = draws.steps[i];
-    const double shift = r.intercept + (data.offset ? data.offset[row] : 0);
-    RowLoss loss = r.loss(r.parameter, dot + shift, draws.targets[i]);
-    if (!kBare && r.aggression != Aggression::none) {
-      loss.slope = aggressive_slope(r.aggression, loss, product(x, x), step);
+  GDFAST_INLINE RowLoss loss(const DenseRun& r, Index i, double dot) const {
+    const double shift = r.intercept + (data.offset ? data.offset[draws.rows[i]] : 0);
+    return r.loss(r.parameter, dot + shift, draws.targets[i]);
+  }
+
+  // What the slope is multiplied by.
+  GDFAST_INLINE double rate(const DenseRun& r, Index i) const {
+    return -draws.steps[i] * (data.weight ? r.weight_factor * data.weight[draws.rows[i]] : 1);
+  }
+};
+
+// Updates w <- decay w + move x. The next row's prediction is decay (w . next) + move (x . next),
+// so no sweep has to wait for the latest slope: each applies the update before it.
+template <class T>
+void run_linear(const DenseRows<T> rows, DenseRun& state) {
+  DenseRun r = state;  // a local copy cannot alias the stores
+  const T* previous = rows.at(0);
+  double dot = rows.product(previous, r.coef), decay = 1, move = 0;
+  const auto catch_up = [&](Index j, auto lanes) GDFAST_INLINE_LAMBDA {
+    const Batch w = xsimd::fma(Batch(move), lanes.load(previous + j), decay * load(r.coef + j));
+    w.store_unaligned(r.coef + j);
+    return w;
+  };
+  for (Index i = 0; i < rows.draws.count; ++i) {
+    const T *x = rows.at(i), *next = rows.at(i + 1), *fetched = rows.fetch(i);
+    const double slope = rows.loss(r, i, dot).slope;
+    Batch with_w(0.0), with_x(0.0);
+    for_each_batch(rows.cols, [&](Index j, auto lanes) GDFAST_INLINE_LAMBDA {
+      prefetch(fetched + j);
+      const Batch following = lanes.load(next + j);
+      with_w = xsimd::fma(catch_up(j, lanes), following, with_w);
+      with_x = xsimd::fma(lanes.load(x + j), following, with_x);
+    });
+    previous = x;
+    move = slope * rows.rate(r, i);
+    decay = decay_factor(rows.draws.steps[i], r.l2, r.scikit_rules);
+    dot = decay * xsimd::reduce_add(with_w) + move * xsimd::reduce_add(with_x);
+    if (r.fit_intercept) r.intercept += move;
+  }
+  for_each_batch(rows.cols, catch_up);
+  state = r;
+}
+
+// One sweep makes a row's update, with all options, and predicts the next row.
+template <class T>
+void run_general(const DenseRows<T> rows, DenseRun& state) {
+  DenseRun r = state;
+  Batch squares(0.0);
+  double dot = rows.product(rows.at(0), r.coef);
+  for (Index i = 0; i < rows.draws.count; ++i) {
+    const T *x = rows.at(i), *next = rows.at(i + 1), *fetched = rows.fetch(i);
+    const double step = rows.draws.steps[i];
+    RowLoss loss = rows.loss(r, i, dot);
+    if (r.aggression != Aggression::none) {
+      loss.slope = aggressive_slope(r.aggression, loss, rows.product(x, x), step);
     }
-    const double move =
-        loss.slope * (-step * (data.weight ? r.weight_factor * data.weight[row] : 1));
+    const double move = loss.slope * rows.rate(r, i);
     const double decay = decay_factor(step, r.l2, r.scikit_rules);
     if (r.fit_intercept) r.intercept += move;
-    if constexpr (!kBare) {
-      r.objective_sum += loss.value;
-      r.threshold = (r.hidden == r.coef ? 0 : decay * r.threshold) + step * r.l1;
-      if (r.sum) r.intercept_sum += r.intercept;
-    }
+    if (r.sum) r.intercept_sum += r.intercept;
+    r.objective_sum += loss.value;
+    r.threshold = (r.hidden == r.coef ? 0 : decay * r.threshold) + step * r.l1;
 
-    dot = sum_of_products(cols, [&](Index j, auto lanes) GDFAST_INLINE_LAMBDA {
+    Batch row_squares(0.0);
+    dot = sum_of_products(rows.cols, [&](Index j, auto lanes) GDFAST_INLINE_LAMBDA {
       prefetch(fetched + j);
-      const Batch before = load(r.hidden + j);
-      Batch w = xsimd::fma(Batch(move), lanes.load(x + j), decay * before);
-      if constexpr (!kBare) {
-        squares = xsimd::fma(load(r.coef + j), load(r.coef + j), squares);
-        if (r.l1 > 0) {
-          w.store_unaligned(r.hidden + j);
-          w -= clamp(w, -r.threshold, r.threshold);
-        }
-        if (r.lower) {
-          const Batch lower = lanes.load(r.lower + j), upper = lanes.load(r.upper + j);
-          w = select(w < lower, lower, select(w > upper, upper, w));
-        }
-        if (r.sum) (load(r.sum + j) + w).store_unaligned(r.sum + j);
+      row_squares = xsimd::fma(load(r.coef + j), load(r.coef + j), row_squares);
+      Batch w = xsimd::fma(Batch(move), lanes.load(x + j), decay * load(r.hidden + j));
+      if (r.l1 > 0) {
+        w.store_unaligned(r.hidden + j);
+        w -= clamp(w, -r.threshold, r.threshold);
       }
+      if (r.lower) {
+        const Batch lower = lanes.load(r.lower + j), upper = lanes.load(r.upper + j);
+        w = select(w < lower, lower, select(w > upper, upper, w));
+      }
+      if (r.sum) (load(r.sum + j) + w).store_unaligned(r.sum + j);
       w.store_unaligned(r.coef + j);
       return Factors{w, lanes.load(next + j)};
     });
+    squares += row_squares;
   }
-  if (r.tracked) r.objective_sum += r.l2 * xsimd::reduce_add(squares) + 0 * dot;
+  if (r.tracked) r.objective_sum += r.l2 * xsimd::reduce_add(squares);
   state = r;
 }
 
 void run_dense(const Dataset& data, const Draws& draws, DenseRun& run) {
-  const bool bare =
+  const bool linear =
       run.l1 == 0 && !run.lower && !run.sum && !run.tracked && run.aggression == Aggression::none;
-  visit_values(data.X, [&](const auto* values) GDFAST_INLINE_LAMBDA {
-    bare ? run_rows<true>(values, data, draws, run) : run_rows<false>(values, data, draws, run);
+  visit_values(data.X, [&]<class T>(const T* values) GDFAST_INLINE_LAMBDA {
+    const DenseRows<T> rows{values, data, draws};
+    linear ? run_linear(rows, run) : run_general(rows, run);
   });
 }
 

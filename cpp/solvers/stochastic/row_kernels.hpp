@@ -45,14 +45,14 @@ struct DenseRun {
   double* coef;
   double* sum;  // null unless these updates are averaged
   double intercept, intercept_sum, threshold;
-  double objective_sum;  // if tracked: loss plus L2 penalty before each update; NaN if X has one
+  double objective_sum;  // if tracked: loss plus L2 penalty before each update
 };
 
 struct RowKernels {
   // The value is left as zero unless it is asked for.
   RowLossFunction (*row_loss)(int kind, bool with_value);
   // Starts to load the rows that follow draw i at a distance.
-  void (*fetch)(const Dataset&, const Draws&, Index i);
+  void (*fetch)(const Dataset&, const Draws&, Index i, Index row_length);
   // For a dense row less `centre`: its product with w, and w += factor times it.
   double (*dot)(const Matrix&, Index row, const double* centre, const double* w);
   void (*add)(const Matrix&, Index row, const double* centre, double factor, double* w);

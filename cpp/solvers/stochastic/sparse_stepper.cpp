@@ -11,6 +11,35 @@ namespace {
 // as many digits as the scale has fallen by.
 constexpr double kLeastScale = 1e-50, kLeastAveragedScale = 1e-4;
 
+template <class T, class I>
+struct SparseRows {
+  const T* values;
+  const I *indices, *starts;
+
+  SparseRows(const T* values, const I* indices, const I* starts)
+      : values(values), indices(indices), starts(starts) {}
+
+  // Calls f(column, value).
+  template <class F>
+  GDFAST_INLINE void for_each(Index row, F f) const {
+    for (Index p = starts[row], end = starts[row + 1]; p < end; ++p) f(indices[p], values[p]);
+  }
+
+  // Two sums, so that the additions overlap.
+  template <class Coefficient>
+  GDFAST_INLINE double dot(Index row, Coefficient w) const {
+    const Index begin = starts[row], end = starts[row + 1];
+    if (begin == end) return 0;
+    double even = 0, odd = 0;
+    for (Index p = begin; p + 1 < end; p += 2) {
+      even += values[p] * w(indices[p]);
+      odd += values[p + 1] * w(indices[p + 1]);
+    }
+    const auto unpaired = static_cast<double>((end - begin) % 2);
+    return even + (odd + unpaired * values[end - 1] * w(indices[end - 1]));
+  }
+};
+
 class SparseStepper final : public Stepper {
  public:
   SparseStepper(RiskSamples& samples, ScalarPenalties penalties, const Recipe& recipe,
@@ -49,31 +78,26 @@ class SparseStepper final : public Stepper {
 
   void update(const Draws& draws, bool averaged) override {
     visit_sparse(samples_.data.X, [&](const auto* values, const auto* indices, const auto* starts) {
-      const auto in_row = [=](Index row, auto&& f) {
-        for (Index p = starts[row], end = starts[row + 1]; p < end; ++p) f(indices[p], values[p]);
-      };
+      const SparseRows rows{values, indices, starts};
       for (Index b = 0; b * recipe.batch_size < draws.count; ++b) {
         const Draws batch = draws.part(b * recipe.batch_size, recipe.batch_size);
-        find_slopes(in_row, batch, draws.steps[b]);
-        move(in_row, batch, draws.steps[b], averaged);
+        find_slopes(rows, batch, draws.steps[b]);
+        move(rows, batch, draws.steps[b], averaged);
       }
     });
   }
 
-  template <class InRow>
-  void find_slopes(InRow in_row, const Draws& batch, double step) {
+  template <class Rows>
+  void find_slopes(Rows rows, const Draws& batch, double step) {
     const double threshold = threshold_;
     for (Index i = 0; i < batch.count; ++i) {
-      samples_.rows.fetch(samples_.data, batch, i);
+      samples_.fetch(batch, i);
       for (Index k = 0; k < layout_.outputs; ++k) {
         const double* x = &iterate_.x[k * layout_.width()];
-        double sum = 0;
-        if (threshold == 0) {
-          in_row(batch.rows[i], [&](Index j, double value) { sum += value * x[j]; });
-        } else {
-          in_row(batch.rows[i],
-                 [&](Index j, double value) { sum += value * soft_threshold(x[j], threshold); });
-        }
+        const double sum =
+            threshold == 0
+                ? rows.dot(batch.rows[i], [=](Index j) { return x[j]; })
+                : rows.dot(batch.rows[i], [=](Index j) { return soft_threshold(x[j], threshold); });
         slopes_[k * batch.count + i] = scale_ * sum;
       }
     }
@@ -87,14 +111,14 @@ class SparseStepper final : public Stepper {
     iterate_.objective_sum += loss.value + 0 * h;
     if (recipe.aggression != Aggression::none) {
       double square = 0;
-      in_row(row, [&](Index, double value) { square += value * value; });
+      rows.for_each(row, [&](Index, double value) { square += value * value; });
       loss.slope = aggressive_slope(recipe.aggression, loss, square, step);
     }
     slopes_[0] = loss.slope * (samples_.weight ? samples_.weight[row] : 1);
   }
 
-  template <class InRow>
-  void move(InRow in_row, const Draws& batch, double step, bool averaged) {
+  template <class Rows>
+  void move(Rows rows, const Draws& batch, double step, bool averaged) {
     const double decay = decay_factor(step, penalties_.l2, recipe.scikit_rules);
     if (scale_ * decay < (averaged ? kLeastAveragedScale : kLeastScale) ||
         std::ssize(moments_) > layout_.size() + 4096) {
@@ -113,18 +137,18 @@ class SparseStepper final : public Stepper {
         if (change == 0) continue;
         const Index row = batch.rows[i];
         if (layout_.intercept) x[layout_.features] += change;
-        if (averaged) in_row(row, [&](Index j, double) { count_in(first + j); });
+        if (averaged) rows.for_each(row, [&](Index j, double) { count_in(first + j); });
         if (additive) {
-          in_row(row, [&](Index j, double value) { x[j] += factor * value; });
+          rows.for_each(row, [&](Index j, double value) { x[j] += factor * value; });
         } else {
-          in_row(row, [&](Index j, double value) {
+          rows.for_each(row, [&](Index j, double value) {
             const double moved = soft_threshold(x[j], threshold) + factor * value;
             x[j] = moved + std::copysign(threshold, moved);
           });
         }
       }
       for (Index i = 0; i < batch.count && proximal_.bounded(); ++i) {
-        in_row(batch.rows[i], [&](Index j, double) {
+        rows.for_each(batch.rows[i], [&](Index j, double) {
           x[j] = std::clamp(x[j], proximal_.lower[first + j] / scale_ - threshold_,
                             proximal_.upper[first + j] / scale_ + threshold_);
         });

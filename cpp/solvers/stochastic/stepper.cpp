@@ -98,7 +98,7 @@ std::unique_ptr<Stepper> make_stepper(RiskSamples& samples, const Recipe& recipe
       if (single && layout.outputs == 1) {
         return make_dense_stepper(samples, *penalties, recipe, std::move(start));
       }
-    } else if ((single || recipe.batch_size * samples.row_length() < layout.features) &&
+    } else if ((single || recipe.batch_size * samples.row_length < layout.features) &&
                allows_zero(risk.proximal)) {
       return make_sparse_stepper(samples, *penalties, recipe, std::move(start));
     }

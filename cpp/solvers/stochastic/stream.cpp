@@ -16,7 +16,7 @@ constexpr double kMemory = 256;
 // Batches spread the cost of an update, which sweeps over all parameters; a short stream has more
 // need of many updates than of speed.
 Index batch_size(const RiskSamples& samples, double rows) {
-  const Index sparse_batch = samples.risk.layout.features / (samples.row_length() + 16);
+  const Index sparse_batch = samples.risk.layout.features / (samples.row_length + 16);
   return std::max(sparse_batch, static_cast<Index>(std::clamp(rows / 512, 1.0, 32.0)));
 }
 
