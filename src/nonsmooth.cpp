@@ -1,6 +1,9 @@
 // The solvers for piecewise linear and robust losses.
 #include "bindings.hpp"
 #include "objectives/memory_rows.hpp"
+#include "runtime/pool.hpp"
+#include "runtime/random.hpp"
+#include "solvers/nonsmooth/distinct_rows.hpp"
 #include "solvers/nonsmooth/interior_point.hpp"
 #include "solvers/nonsmooth/location.hpp"
 #include "solvers/nonsmooth/trimmed_fit.hpp"
@@ -40,20 +43,31 @@ Vector checked_locations(const Strided& y, const py::object& weights, const Loss
   return locations(values, weight, rows, length, loss, relative);
 }
 
+// Numbers that look uniform on [0, 1), and are equal for equal rows.
+Vector row_hashes(const Risk& risk) {
+  const Matrix& X = rows_of(risk).X;
+  Vector hashes(X.rows);
+  parallel_ranges(X.rows, 256, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) hashes[i] = Random{hash_of_row(X, i)}.uniform();
+  });
+  return hashes;
+}
+
 }  // namespace
 
 void bind_nonsmooth(py::module_ module) {
   module.def("interior_point", checked<interior_point>, ReleaseGil());
   module.def("exact_location", checked<exact_location>, ReleaseGil());
+  module.def("row_hashes", row_hashes, ReleaseGil());
   module.def("locations", checked_locations);
   module.def(
       "median_and_scale", [](const MemoryRows& rows) { return median_and_scale(*rows.dataset()); },
       ReleaseGil());
   module.def(
       "trimmed_fit",
-      [](Risk& risk) {
+      [](const Risk& risk, Index least_rows) {
         rows_of(risk);
-        return trimmed_fit(risk);
+        return trimmed_fit(risk, least_rows);
       },
       ReleaseGil());
 }

@@ -7,6 +7,7 @@ from reference import LAYOUTS, LOSSES, draw_targets, objective
 from scipy.optimize import linprog, minimize
 
 import gdfast
+from gdfast._losses import EpsilonInsensitive
 
 KINKED = ["absolute", "quantile", "hinge"]
 
@@ -229,3 +230,62 @@ def test_nan_in_x_is_named():
     X[4, 2] = np.nan
     with pytest.raises(ValueError, match="row 4"):
         gdfast.minimize(gdfast.LinearRisk(X, y, "absolute"))
+
+
+@pytest.mark.parametrize("name", KINKED)
+@pytest.mark.parametrize("layout", ["C", "F", "csc"])
+@pytest.mark.parametrize("box", [None, (0, None)])
+def test_screened_columns_match_a_linear_programme(name, layout, box):
+    X, y, _ = draw(name, 30, 1200)
+    result = fit(name, LAYOUTS[layout](X), y, l1=0.05, box=box)
+    minimum, coef = programme(name, X, y, l1=0.05, box=box)
+    assert result.certified
+    assert result.fun == pytest.approx(minimum, rel=1e-8)
+    np.testing.assert_array_equal(result.coef == 0, abs(coef) < 1e-12)
+
+
+def test_many_rows_and_columns_match_dense_blocks():
+    """Each three columns have rows of their own: one small problem, many times over."""
+    X, y, _ = draw("absolute", 3, 3)
+    small = fit("absolute", X, y, l2=0.1, fit_intercept=False)
+    blocks = sp.kron(sp.eye_array(3000), X, format="csr")
+    large = fit("absolute", blocks, np.tile(y, 3000), l2=0.1 / 3000, fit_intercept=False)
+    assert large.fun == pytest.approx(small.fun, rel=1e-6)
+
+
+@pytest.mark.parametrize("n", [100, 10_000])
+def test_epsilon_insensitive_is_an_absolute_loss_on_both_edges(n):
+    X, y, _ = draw("absolute", n, 4)
+    result = gdfast.minimize(gdfast.LinearRisk(X, y, EpsilonInsensitive(0.5), l1=0.01))
+    edges = fit("absolute", np.vstack([X, X]), np.r_[y - 0.5, y + 0.5], l1=0.01)
+    assert result.fun == pytest.approx(edges.fun - 0.5, rel=1e-8)
+
+
+@pytest.mark.parametrize("layout", ["C", "csr"])
+def test_timestamps(layout):
+    X, y, _ = draw("quantile", 100, 3)
+    X = np.round(1000 * X)
+    raw = fit("quantile", LAYOUTS[layout](X + 1.8e12), y)
+    assert raw.fun == pytest.approx(programme("quantile", X, y)[0], rel=1e-9)
+
+
+def test_a_fixed_step_fails_at_a_kink_and_is_told_why():
+    risk = gdfast.ConstantRisk([1, 2, 10], "absolute")
+    with pytest.warns(gdfast.ConvergenceWarning, match="decaying step"):
+        result = gdfast.minimize(risk, x0=0.0, method=gdfast.GD(step=0.7))
+    assert not result.success
+
+
+@pytest.mark.parametrize("name", KINKED)
+@pytest.mark.parametrize("layout", ["C", "csc"])
+def test_the_gap_of_a_descent_is_its_true_distance(name, layout):
+    X, y, _ = draw(name, 200, 4)
+    risk = gdfast.LinearRisk(LAYOUTS[layout](X), y, LOSSES[name][0])
+    minimum = programme(name, X, y)[0]
+    with pytest.warns(gdfast.ConvergenceWarning):
+        short = gdfast.minimize(risk, method=gdfast.GD(step=0.1), max_iter=20)
+    assert short.certified
+    assert short.gap == pytest.approx(short.fun / minimum - 1, rel=1e-3)
+    long = gdfast.minimize(risk, method=gdfast.GD(step=0.1), tol=1e-2)
+    assert long.success
+    assert long.fun <= 1.01 * minimum

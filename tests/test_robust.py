@@ -115,3 +115,19 @@ def test_nan_in_x_is_named(n):
     X[17, 1] = np.nan
     with pytest.raises(ValueError, match="row 17"):
         minimize(LinearRisk(X, y, "welsch"))
+
+
+@pytest.mark.parametrize("l2", [0, 0.1])
+def test_weights_equal_repeated_rows_on_wide_data(l2):
+    rng = np.random.default_rng(0)
+    X, y, counts = rng.random((15, 30)), rng.integers(0, 3, 15), rng.integers(0, 5, 15)
+    weighted = minimize(LinearRisk(X, y, "tukey", l2=l2, sample_weight=counts), tol=1e-12)
+    risk = LinearRisk(X.repeat(counts, axis=0), y.repeat(counts), "tukey", l2=l2)
+    np.testing.assert_allclose(weighted.x, minimize(risk, tol=1e-12).x, atol=1e-7)
+
+
+def test_chunks_start_from_a_convex_fit():
+    X, y, theta = corrupted("one side", 600, 3)
+    chunks = [(X[:200], y[:200]), (X[200:], y[200:])]
+    result = minimize(LinearRisk.from_chunks(chunks, gdfast.Tukey(0.5)))
+    np.testing.assert_allclose(result.x, theta, atol=0.06)

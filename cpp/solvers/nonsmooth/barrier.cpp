@@ -143,7 +143,7 @@ void Barrier::advance(double primal, double dual) {
   add_scaled(gradient_, 1, held_);
 }
 
-Vector Barrier::solve(const NormalEquations& equations, View allowed, bool strict) {
+Vector Barrier::solve(NormalEquations& equations, View allowed, bool strict) {
   const KinkArrays& a = arrays_;
   Vector force = design_.transposed(by_row(a.d_slope, scratch_));
   for (Index j = 0; j < design_.size(); ++j)
@@ -174,8 +174,7 @@ bool Barrier::step(bool strict, double damping) {
     allowed[j] = std::max(risk_.gradient_noise(j) / 4, accuracy * risk_.column_size[j]);
     if (allowed[j] == 0) allowed[j] = kInfinity;
   }
-  const NormalEquations equations(design_, by_row(a.stiffness, row_stiffness), std::move(ridge),
-                                  damping);
+  NormalEquations equations(design_, by_row(a.stiffness, row_stiffness), std::move(ridge), damping);
   // An L2 penalty ties the gradient to the parameters, so both sides must take the same step.
   const auto lengths = [&](const StepSums& sums, double fraction) {
     const double primal = std::min(1.0, fraction / sums.primal_rate),
@@ -199,7 +198,8 @@ bool Barrier::step(bool strict, double damping) {
   const StepSums sums =
       for_all_kinks([&](Index begin, Index end) { return kernel.correct(a, begin, end); });
   const auto [primal, dual] = lengths(sums, 1 - std::clamp(left, 1e-4, 0.07));
-  if (!all_finite(step) || !(primal * dual > 0 && mu >= 0)) return false;
+  exhausted_steps_ += equations.exhausted;
+  if (exhausted_steps_ > 8 || !all_finite(step) || !(primal * dual > 0 && mu >= 0)) return false;
   add_scaled(x_, primal, step);
   advance(primal, dual);
   return true;

@@ -19,7 +19,7 @@ class Barrier {
   Barrier(const KinkedRisk& risk, const Assessment& start, std::span<const Index> rows,
           Vector held);
 
-  // Returns false, and changes nothing, if rounding leaves no step to take. A `strict` step takes
+  // Returns false, and changes nothing, if no step can be computed. A `strict` step takes
   // pains to balance the gradient. NormalEquations explains `damping`.
   bool step(bool strict, double damping);
 
@@ -44,7 +44,7 @@ class Barrier {
   // Adds up the kinks of each row.
   const double* by_row(const double* values, Vector& scratch) const;
   // The step in the parameters for the loads in d_slope; fills in the kinks' moves.
-  Vector solve(const NormalEquations& equations, View allowed, bool strict);
+  Vector solve(NormalEquations& equations, View allowed, bool strict);
   StepSums for_all_kinks(const std::function<StepSums(Index, Index)>& kernel) const;
 
   const KinkedRisk& risk_;
@@ -53,7 +53,7 @@ class Barrier {
   const Design design_;
   const Index row_kinks_;
   std::vector<ParameterKink> parameter_kinks_;
-  Index count_ = 0;
+  Index count_ = 0, exhausted_steps_ = 0;
   Buffer memory_;
   KinkArrays arrays_{};
   Vector x_, held_, gradient_, scratch_;

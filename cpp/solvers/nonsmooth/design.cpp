@@ -9,6 +9,7 @@
 #include "runtime/buffer.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/pool.hpp"
+#include "solvers/coordinate/columns.hpp"
 
 namespace gdfast {
 namespace {
@@ -18,7 +19,7 @@ constexpr Index kBlockRows = 8 * kGramRows;
 // Adds up body(begin, end, sums) over blocks of rows; `work` is about 0.1 ns for each unit.
 Vector sum_blocks(const Matrix& X, Index size, double work,
                   const std::function<void(Index, Index, double*)>& body) {
-  const double by_memory = std::max(2.0, X.stored() / (8.0 * size));
+  const double by_memory = std::max(X.sparse() ? 1.0 : 2.0, X.stored() / (8.0 * size));
   const double wanted = std::min({work / (65536 + 24.0 * size), by_memory, X.rows / 64.0, 32.0});
   const Index lanes = std::bit_floor(static_cast<std::size_t>(std::max(wanted, 1.0)));
   std::vector<Vector> sums(lanes);
@@ -40,6 +41,12 @@ Index bytes_ahead(const Matrix& X) {
 }
 
 }  // namespace
+
+std::vector<Index> all_columns(const Matrix& X) {
+  std::vector<Index> columns(X.cols);
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
+}
 
 Design::Design(const Matrix& X, View centre, bool intercept)
     : X(X),
@@ -95,7 +102,7 @@ Vector Design::row_gram(View weight) const {
   const Index n = X.rows;
   Vector sums;
   if (X.sparse()) {
-    sums = flipped(OtherLayout(X).matrix).gram(weight.data());
+    sums = flipped(ColumnCopier(X).take(all_columns(X), false)).gram(weight.data());
   } else {
     // The kernels cannot centre rows, so centred columns are copied, a slab at a time.
     sums.resize(n * n);
@@ -146,27 +153,6 @@ Vector Design::row_lengths(View Z) const {
     }
   });
   return lengths;
-}
-
-OtherLayout::OtherLayout(const Matrix& X)
-    : matrix(X), values_(X.stored()), indices_(X.stored()), starts_(X.line_length() + 2) {
-  for (Index line = 0; line < X.lines(); ++line) {
-    for_each_in_line(X, line, [&](Index place, double) { ++starts_[place + 2]; });
-  }
-  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  for (Index line = 0; line < X.lines(); ++line) {
-    for_each_in_line(X, line, [&](Index place, double value) {
-      const Index p = starts_[place + 1]++;
-      values_[p] = value;
-      indices_[p] = line;
-    });
-  }
-  matrix.by_rows = !X.by_rows;
-  matrix.single = false;
-  matrix.wide_indices = true;
-  matrix.values = values_.data();
-  matrix.indices = indices_.data();
-  matrix.starts = starts_.data();
 }
 
 }  // namespace gdfast

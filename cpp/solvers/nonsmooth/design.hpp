@@ -5,10 +5,13 @@
 
 namespace gdfast {
 
+// 0, 1, ...: what a ColumnCopier takes to change the layout alone.
+std::vector<Index> all_columns(const Matrix& X);
+
 // Sums are cut into lanes by the shape alone, so their bits do not depend on the threads.
 class Design {
  public:
-  // X is not CSC. `centre` may be empty.
+  // X is not CSC. `centre` may be empty, and is ignored if X is sparse.
   Design(const Matrix& X, View centre, bool intercept);
 
   Index rows() const { return X.rows; }
@@ -32,19 +35,6 @@ class Design {
 
  private:
   Vector accumulate(const double* v, bool squared) const;
-};
-
-// A copy of a sparse matrix in the other layout: CSR for CSC, and CSC for CSR.
-class OtherLayout {
- public:
-  explicit OtherLayout(const Matrix& X);
-  OtherLayout(const OtherLayout&) = delete;
-
-  Matrix matrix;
-
- private:
-  Vector values_;
-  std::vector<std::int64_t> indices_, starts_;
 };
 
 }  // namespace gdfast

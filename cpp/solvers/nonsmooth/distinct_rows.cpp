@@ -17,22 +17,6 @@ struct Row {
   double weight;
 };
 
-// The same for every layout and type of X.
-std::uint64_t hash_of_row(const Matrix& X, Index row) {
-  std::uint64_t hash = 0;
-  const auto mix = [&](Index column, double value) {
-    if (value != 0) hash += Random{std::bit_cast<std::uint64_t>(value) + 977 * column}.next();
-  };
-  if (X.by_rows) {
-    for_each_in_line(X, row, mix);
-  } else {
-    visit_values(X, [&](const auto* values) {
-      for (Index j = 0; j < X.cols; ++j) mix(j, values[j * X.stride + row]);
-    });
-  }
-  return hash;
-}
-
 std::vector<Row> draw_rows(const Risk& risk, Index limit) {
   const Dataset& data = *risk.dataset();
   const Index n = data.X.rows;
@@ -69,6 +53,21 @@ std::vector<Row> draw_rows(const Risk& risk, Index limit) {
 }
 
 }  // namespace
+
+std::uint64_t hash_of_row(const Matrix& X, Index row) {
+  std::uint64_t hash = 0;
+  const auto mix = [&](Index column, double value) {
+    if (value != 0) hash += Random{std::bit_cast<std::uint64_t>(value) + 977 * column}.next();
+  };
+  if (X.by_rows) {
+    for_each_in_line(X, row, mix);
+  } else {
+    visit_values(X, [&](const auto* values) {
+      for (Index j = 0; j < X.cols; ++j) mix(j, values[j * X.stride + row]);
+    });
+  }
+  return hash;
+}
 
 Dataset distinct_rows(const Risk& risk, Index limit) {
   const Matrix& X = risk.dataset()->X;

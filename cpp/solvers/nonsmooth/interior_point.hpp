@@ -1,20 +1,10 @@
-// Minimises a risk whose loss is piecewise linear.
+// The run of the interior point method, and the verdict on a risk whose loss has a kink.
 #pragma once
 
 #include "solvers/nonsmooth/kinked_risk.hpp"
 #include "solvers/run.hpp"
 
 namespace gdfast {
-
-struct KinkedFit {
-  Assessment point;
-  Dual dual;  // empty if the fit was stopped before it had one
-};
-
-// `proceed` is called before each step, with a function that gives the current point; it returns
-// false to stop.
-using Proceed = std::function<bool(const std::function<Vector()>&)>;
-KinkedFit fit_kinked(const KinkedRisk& risk, double tol, const Proceed& proceed);
 
 Verdict verdict_on(const Assessment& point, const KinkedRisk& risk, double tol);
 

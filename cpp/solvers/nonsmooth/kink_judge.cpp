@@ -1,7 +1,9 @@
 // A subgradient says little about the distance from a minimum at a kink, so the judge finds a dual
 // point of its own, once, and measures the duality gap against it.
 #include "runtime/interrupt.hpp"
+#include "solvers/coordinate/columns.hpp"
 #include "solvers/judge.hpp"
+#include "solvers/nonsmooth/column_screen.hpp"
 #include "solvers/nonsmooth/interior_point.hpp"
 
 namespace gdfast {
@@ -42,16 +44,16 @@ class KinkJudge final : public Judge {
  private:
   void fit() {
     Dataset data = *risk_.dataset();
-    if (data.X.sparse() && !data.X.by_rows) data.X = by_rows_.emplace(data.X).matrix;
+    data.X = copier_.emplace(data.X).take(all_columns(data.X), true);
     kinked_.emplace(risk_, std::move(data));
-    fit_ = fit_kinked(*kinked_, tol_ / 100, [](const auto&) { return poll_interrupt(), true; });
+    fit_ = fit_by_columns(*kinked_, tol_ / 30, [](const auto&) { return poll_interrupt(), true; });
     minimum_ = fit_.point.value + risk_.proximal.value(fit_.point.x);
   }
 
   Risk& risk_;
   const double tol_;
   double previous_ = kInfinity, minimum_ = 0;
-  std::optional<OtherLayout> by_rows_;
+  std::optional<ColumnCopier> copier_;
   std::optional<KinkedRisk> kinked_;
   KinkedFit fit_;
 };

@@ -128,6 +128,14 @@ Assessment KinkedRisk::evaluate(Vector x) const {
   return point;
 }
 
+Vector KinkedRisk::gradient_of(View slopes) const {
+  Vector loads(rows());
+  for (Index k = 0; k < kinks.count; ++k) {
+    for (Index i = 0; i < rows(); ++i) loads[i] += weight(i) * slopes[k * rows() + i];
+  }
+  return design.transposed(loads.data());
+}
+
 void KinkedRisk::measure_gap(Assessment& point, const Dual& dual) const {
   // Every term is non-negative, and zero for an outlier whose slope is right, so nothing cancels.
   const Pair sums = sum_rows(rows(), [&](Index i) {

@@ -79,6 +79,8 @@ class KinkedRisk {
   Vector start() const;
   // The value and scale at x. They are all that is known without a dual point.
   Assessment evaluate(Vector x) const;
+  // What Dual::gradient is for these slopes.
+  Vector gradient_of(View slopes) const;
   void measure_gap(Assessment& point, const Dual& dual) const;
   PenaltyGap penalty_gap(View x, View gradient) const;
   // The error that rounding may leave in entry j of a gradient.

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "runtime/random.hpp"
-#include "solvers/nonsmooth/normal_equations.hpp"
+#include "solvers/nonsmooth/shifted_cholesky.hpp"
 
 namespace gdfast {
 

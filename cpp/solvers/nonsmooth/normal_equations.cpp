@@ -4,54 +4,22 @@
 
 #include "kernels/vectors.hpp"
 #include "runtime/interrupt.hpp"
-#include "runtime/lapack.hpp"
 
 namespace gdfast {
 namespace {
 
-// The largest matrix that is factorised, which takes about a tenth of a second.
-constexpr Index kLargestFactor = 2500;
-
-void multiply_entries(Span x, View factors) {
-  for (Index j = 0; j < std::ssize(x); ++j) x[j] *= factors[j];
-}
+// The largest matrix that is factorised: half a gigabyte, and a second or two. Without an L2
+// penalty, conjugate gradients are slower still.
+constexpr Index kLargestFactor = 8192;
 
 }  // namespace
 
-ShiftedCholesky::ShiftedCholesky(const Vector& matrix, Index n) : factor_(n * n), scales_(n) {
-  for (Index i = 0; i < n; ++i) {
-    const double diagonal = matrix[i * n + i];
-    scales_[i] = diagonal > 0 ? 1 / std::sqrt(diagonal) : 0;
-  }
-  for (double shift = 32 * kEpsilon; shift < 1; shift *= 100) {
-    poll_interrupt();
-    for (Index i = 0; i < n; ++i) {
-      for (Index j = 0; j < i; ++j) {
-        factor_[i * n + j] = matrix[i * n + j] * scales_[i] * scales_[j];
-      }
-      factor_[i * n + i] = 1 + shift;
-    }
-    if (!cholesky(factor_, n)) continue;
-    least_pivot = 1;
-    for (Index i = 0; i < n; ++i) least_pivot = std::min(least_pivot, factor_[i * n + i]);
-    least_pivot *= least_pivot;
-    return;
-  }
-}
-
-void ShiftedCholesky::solve(Span x) const {
-  multiply_entries(x, scales_);
-  solve_lower(factor_, std::ssize(x), x);
-  solve_root(x);
-}
-
-void ShiftedCholesky::solve_root(Span x) const {
-  solve_lower_transposed(factor_, std::ssize(x), x);
-  multiply_entries(x, scales_);
-}
-
 bool NormalEquations::is_wide(const Design& design) {
   return design.size() > std::clamp<Index>(3 * design.rows() / 2, 128, kLargestFactor);
+}
+
+bool NormalEquations::is_iterative(const Design& design) {
+  return std::min(design.size(), design.rows()) > kLargestFactor;
 }
 
 NormalEquations::NormalEquations(const Design& design, const double* weight, Vector ridge,
@@ -67,7 +35,7 @@ NormalEquations::NormalEquations(const Design& design, const double* weight, Vec
     ridge_[j] += damping * matrix[j * n + j];
     matrix[j * n + j] += ridge_[j];
   }
-  factor_ = ShiftedCholesky(matrix, n);
+  factor_ = ShiftedCholesky(std::move(matrix), n);
   // Damping above the rounding of the matrix leaves nothing for iterations to uncover.
   sound_ = factor_.least_pivot > 1e-9 || damping > kEpsilon;
 }
@@ -78,9 +46,12 @@ void NormalEquations::factorise_heavy_rows(double damping) {
     if (weight_[i] > 0) rows.push_back(i);
   }
   if (std::ssize(rows) > kLargestFactor) {
+    // A factor that cannot be exact should cost no more to apply than the matrix does.
+    const Index count =
+        std::min(kLargestFactor / 4, static_cast<Index>(2 * std::sqrt(design_.X.stored()) + 1));
     const auto heavier = [&](Index a, Index b) { return weight_[a] > weight_[b]; };
-    std::nth_element(rows.begin(), rows.begin() + kLargestFactor, rows.end(), heavier);
-    rows.resize(kLargestFactor);
+    std::nth_element(rows.begin(), rows.begin() + count, rows.end(), heavier);
+    rows.resize(count);
     std::sort(rows.begin(), rows.end());
   }
   const Index n = std::ssize(rows);
@@ -97,7 +68,7 @@ void NormalEquations::factorise_heavy_rows(double damping) {
   heavy_.emplace(heavy_rows_.X, design_.centre, design_.intercept);
   Vector matrix = heavy_->row_gram(inverse_diagonal_);
   for (Index i = 0; i < n; ++i) matrix[i * n + i] += 1 / weight_[rows[i]];
-  factor_ = ShiftedCholesky(matrix, n);
+  factor_ = ShiftedCholesky(std::move(matrix), n);
 }
 
 void NormalEquations::precondition(Span x) const {
@@ -110,7 +81,7 @@ void NormalEquations::precondition(Span x) const {
   multiply_entries(x, inverse_diagonal_);
 }
 
-Vector NormalEquations::solve(Vector b, View allowed, bool strict, double* total_moves) const {
+Vector NormalEquations::solve(Vector b, View allowed, bool strict, double* total_moves) {
   if (sound_ && !strict) {
     factor_.solve(b);
     design_.multiply(b, total_moves);
@@ -145,6 +116,7 @@ Vector NormalEquations::solve(Vector b, View allowed, bool strict, double* total
     add_scaled(b, -energy / curvature, product);
     const auto within = [](double residual, double bound) { return std::abs(residual) <= bound; };
     if (std::equal(b.begin(), b.end(), allowed.begin(), within)) break;
+    exhausted |= heavy_ && iteration + 1 == patience;
   }
   return x;
 }

@@ -5,31 +5,17 @@
 
 #include "data/dataset.hpp"
 #include "solvers/nonsmooth/design.hpp"
+#include "solvers/nonsmooth/shifted_cholesky.hpp"
 
 namespace gdfast {
-
-// The Cholesky factor of a symmetric matrix, with its diagonal raised just enough to have one.
-class ShiftedCholesky {
- public:
-  ShiftedCholesky() = default;
-  ShiftedCholesky(const Vector& matrix, Index n);
-
-  void solve(Span x) const;
-  // x <- inv(L') x, which turns white noise into noise whose covariance is the matrix's inverse.
-  void solve_root(Span x) const;
-
-  // The least squared pivot for a unit diagonal; zero if the matrix is not finite.
-  double least_pivot = 0;
-
- private:
-  Vector factor_, scales_;
-};
 
 // With few parameters the matrix is factorised. With many, the heaviest rows are (by Woodbury's
 // identity) and the others count by their diagonal. Conjugate gradients make up the difference.
 class NormalEquations {
  public:
   static bool is_wide(const Design& design);
+  // Whether there are too many rows as well, so that no factor is exact.
+  static bool is_iterative(const Design& design);
 
   // The ridge is raised by `damping` times the diagonal, or rounding would drive steps without
   // limit along collinear columns. The design and the weights must outlive this object.
@@ -37,7 +23,9 @@ class NormalEquations {
 
   // Returns x and fills `moves` with A x. Entry j of the residual is left under `allowed[j]`, as
   // far as patience permits; but a sound factor is trusted unless the caller is `strict`.
-  Vector solve(Vector b, View allowed, bool strict, double* moves) const;
+  Vector solve(Vector b, View allowed, bool strict, double* moves);
+
+  bool exhausted = false;  // whether patience has run out
 
  private:
   void factorise_heavy_rows(double damping);

@@ -8,10 +8,11 @@
 #include "runtime/interrupt.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/random.hpp"
+#include "solvers/coordinate/columns.hpp"
 #include "solvers/nonsmooth/distinct_rows.hpp"
 #include "solvers/nonsmooth/leverage.hpp"
-#include "solvers/nonsmooth/normal_equations.hpp"
 #include "solvers/nonsmooth/quantile.hpp"
+#include "solvers/nonsmooth/shifted_cholesky.hpp"
 
 namespace gdfast {
 namespace {
@@ -199,13 +200,13 @@ double least_scale(const Dataset& data) {
 
 }  // namespace
 
-std::pair<Vector, double> trimmed_fit(Risk& risk) {
-  risk.centre_columns();
+std::pair<Vector, double> trimmed_fit(const Risk& given_risk, Index least_rows) {
+  const Risk risk = with_centred_columns(given_risk);
   const Index p = risk.size();
   // The scale is then known to half a per cent.
   const Dataset data = distinct_rows(risk, 25'000);
   const Index n = data.X.rows, searched = 400 + 10 * p;
-  if (n <= p) return {};
+  if (n <= std::max(p, least_rows)) return {};
   const double floor = least_scale(data);
   std::vector<Index> rows(std::min(n, searched));
   for (Index i = 0; i < std::ssize(rows); ++i) rows[i] = (2 * i + 1) * n / (2 * std::ssize(rows));

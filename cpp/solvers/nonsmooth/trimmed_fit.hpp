@@ -6,8 +6,9 @@
 
 namespace gdfast {
 
-// Returns the parameters and the positive scale of the residuals, or no parameters if there are too
-// few distinct rows. The loss and the penalties play no part. The rows are in memory, and not CSC.
-std::pair<Vector, double> trimmed_fit(Risk& risk);
+// Returns the parameters and the positive scale of the residuals, or no parameters without more
+// distinct rows than both parameters and `least_rows`. The loss and the penalties play no part. The
+// rows are in memory, and not CSC.
+std::pair<Vector, double> trimmed_fit(const Risk& risk, Index least_rows);
 
 }  // namespace gdfast

@@ -1,0 +1,11 @@
+// Fits a wide risk on the few columns that an L1 penalty or a bound does not hold at zero.
+#pragma once
+
+#include "solvers/nonsmooth/kinked_fit.hpp"
+
+namespace gdfast {
+
+// Takes all columns if that is quicker.
+KinkedFit fit_by_columns(const KinkedRisk& risk, double tol, const Proceed& proceed);
+
+}  // namespace gdfast
