@@ -1,5 +1,7 @@
 // X v on rows and X'v on columns are both dot products with the lines of X; the other two are both
 // linear combinations of the lines. So two register-tiled loops serve either order.
+#include <cstring>
+
 #include "kernels/products.hpp"
 #include "kernels/simd.hpp"
 
@@ -35,7 +37,7 @@ struct Lines {
   }
 };
 
-// Dot products of L lines with K vectors. Rows overwrite the output and columns add to it.
+// Adds the dot products of the lines with K vectors to the output, L lines at a time.
 template <int L, int K, class Source>
 void dot_tiles(const Source X, const double* in, Index in_stride, double* out, Index out_stride) {
   constexpr int kSums = round_up(L * K, kWidth);
@@ -69,9 +71,7 @@ void dot_tiles(const Source X, const double* in, Index in_stride, double* out, I
     GDFAST_UNROLL
     for (int k = 0; k < K; ++k) {
       double* target = out + k * out_stride + first;
-      const auto put = [&](Index l) {
-        target[l] = Source::kByRows ? totals[k * L + l] : target[l] + totals[k * L + l];
-      };
+      const auto put = [&](Index l) { target[l] += totals[k * L + l]; };
       if (first + L <= X.count) {
         for (int l = 0; l < L; ++l) put(l);
       } else {
@@ -138,8 +138,22 @@ void apply_tiles(const Source& X, const double* in, Index in_stride, double* out
                  Index out_stride) {
   // As many sums as the registers hold, beside the operands.
   constexpr int kTile = (K == 1 ? 8 : 4) * kRegisters / 32;
-  if constexpr (Dots) {
+  if constexpr (Dots && K == 1) {
     dot_tiles<kTile, K>(X, in, in_stride, out, out_stride);
+  } else if constexpr (Dots) {
+    // Aligned pieces of the vectors, short enough to stay in the first-level cache.
+    constexpr Index kPiece = 448;
+    alignas(64) double pieces[K][kPiece];
+    const Index length = round_up(ceil_div(X.length, 1 + X.length / kPiece), kWidth);
+    for (Index first = 0; first < X.length; first += length) {
+      Source part = X;
+      part.values += first;
+      part.length = lesser(length, X.length - first);
+      if (Source::kByRows) part.centre += first;
+      if (X.ahead.half) part.ahead.bytes -= first * static_cast<Index>(sizeof(*X.values)) / 2;
+      for (int k = 0; k < K; ++k) std::memcpy(pieces[k], in + k * in_stride + first, part.length * sizeof(double));
+      dot_tiles<kTile, K>(part, pieces[0], kPiece, out, out_stride);
+    }
   } else {
     // Few columns at a time, since each is a stream that the hardware prefetcher must follow.
     const Index group = Source::kByRows ? X.count : K == 1 ? 8 : 32;
@@ -163,7 +177,7 @@ void apply_from(Source X, const Operands& o, Index k) {
 template <bool Transposed, bool Squared>
 void product(const Matrix& X, const Operands& o) {
   constexpr int kVectors = Squared ? 1 : 5;
-  if (!Transposed && !X.by_rows) {
+  if (!Transposed) {
     for (Index k = 0; k < o.count; ++k) {
       for (Index i = 0; i < X.rows; ++i) o.out[k * o.out_stride + i] = 0;
     }
