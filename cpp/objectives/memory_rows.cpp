@@ -43,10 +43,29 @@ Index block_rows(const Matrix& X, const Request& request) {
   if (X.cols == 0) return 4096;
   if (X.sparse()) return fitting(128 << 10, 8, 1024);
   // Each column of a block is a run that must be long enough to stream.
-  if (!X.by_rows) return round_up(fitting(384 << 10, 256, 2048), kGramRows);
+  if (!X.by_rows) return round_up(fitting(128 << 10, 256, 2048), kGramRows);
   if (request.gram != Gram::none) return round_up(fitting(32 << 10, 8, 512), kGramRows);
   return request.layout.outputs > 1 ? fitting(256 << 10, 16, 256) : fitting(16 << 10, 8, 512);
 }
+
+// Keeps memory busy throughout a sweep. Of the schemes timed, these were the fastest.
+struct Prefetching {
+  Lookahead predict, accumulate, gram;
+
+  Prefetching(const Matrix& X, Index rows, const Request& request) {
+    const Index block = rows * (X.by_rows ? X.stride : 1) * X.value_size();
+    const Index distance = block < (32 << 10) ? 2 * block : block;
+    if (request.gram != Gram::none) {
+      gram = {block};
+    } else if (!X.by_rows) {
+      predict = {1024};
+      accumulate = {block};
+    } else {
+      predict = {distance, request.gradient};
+      accumulate = {distance + block / 2, true};
+    }
+  }
+};
 
 }  // namespace
 
@@ -89,25 +108,20 @@ void MemoryRows::sum_by_rows(const Request& request, const double* centre, Sums&
                        request.gram_count() * request.gram_size() * request.gram_size();
   const Index lanes = lane_count(X, work, output, blocks);
   const Index blocks_per_poll = 1 + static_cast<Index>(kPollWork * blocks / work);
-  // Memory is kept busy throughout: by a Gram kernel alone, or else by both products, half each.
-  const Index span = rows * (X.by_rows ? X.stride : 1) * X.value_size();
-  const Index distance = X.by_rows && span < (32 << 10) ? 2 * span : span;
-  const bool gram = request.gram != Gram::none, both = request.gradient && !gram;
-  const Lookahead in_predict{gram ? 0 : distance, both},
-      in_accumulate{both ? distance + span / 2 : 0, both};
+  const Prefetching ahead(X, rows, request);
   for_each_lane(lanes, request, sums, [&](Index lane, Sums& own) {
     thread_local Buffer buffer;
     const RowTerms terms(buffer, request, rows);
     for (Index b = blocks * lane / lanes; b < blocks * (lane + 1) / lanes; ++b) {
       if ((b + 1) % blocks_per_poll == 0) poll_interrupt();
       const Index begin = b * rows, end = std::min(begin + rows, X.rows);
-      Block block{X.slice_rows(begin, end), 0, centre, in_predict};
+      Block block{X.slice_rows(begin, end), 0, centre, ahead.predict};
       if (X.cols > 0) predict(block, request, terms);
       apply_loss(data_, begin, end - begin, request, terms, own);
-      block.ahead = in_accumulate;
+      block.ahead = ahead.accumulate;
       if (X.cols > 0) accumulate(block, request, terms, own);
-      if (gram) {
-        block.ahead = {span};
+      if (request.gram != Gram::none) {
+        block.ahead = ahead.gram;
         accumulate_grams(block, data_.weight ? data_.weight + begin : nullptr, request, terms, own);
       }
     }
