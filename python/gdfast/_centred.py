@@ -1,5 +1,7 @@
 """Products with centred columns. Dense rows are centred before any sum, which keeps the digits."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gdfast import _core
@@ -8,8 +10,9 @@ from gdfast._losses import Squared
 from gdfast._risk import Risk
 from gdfast._rows import MemoryRows
 
-# A tile of products has this many rows and at most this many columns, to stay in the cores' caches.
-_TILE_ROWS, _TILE_COLUMNS = 2560, 128
+# Tiles of products stay in cache. Sparse rows jump about in the table, so they get a strip of it.
+_TILE_SIZE = 1 << 17
+_SPARSE_ROWS, _SPARSE_COLUMNS = 8192, 32
 
 
 def _gram_about_bulk(X: Matrix, weight: Floats | None) -> tuple[Floats, Floats]:
@@ -88,21 +91,22 @@ class CentredRows:
         products -= values.sum(axis=1, keepdims=True) * self.mean
         return products
 
-    def squares(self, table: Floats, factors: Floats) -> Floats:
-        """Return factors (table X')^2, with each entry squared; X must be dense or CSR."""
-        sums = np.zeros((len(factors), self.rows.n_samples))
+    def tiles(self, table: Floats) -> Iterator[tuple[slice, slice, Floats]]:
+        """Yield rows of X, rows of the table, and that part of table X'. X is dense or CSR."""
+        from scipy.linalg.blas import dgemm
+
         table, shift = np.ascontiguousarray(table), -np.einsum("ij,j->i", table, self.mean)
-        # Sparse rows are cheap to read again, but jump about in the table.
-        height, width = _TILE_ROWS, _TILE_COLUMNS
-        if self.rows.sparse:
-            height, width = 4 * height, width // 4
-        for first in range(0, self.rows.n_samples, height):
-            X = core_view(as_matrix(self.X[first : first + height]))
-            for some in (slice(j, j + width) for j in range(0, len(table), width)):
-                tile = _core.scores(X, table[some], shift[some])
-                tile *= tile
-                sums[:, first : first + height] += _product(factors[:, some], tile.T)
-        return sums
+        height = _SPARSE_ROWS if self.rows.sparse else max(_TILE_SIZE // len(table), 1024)
+        for rows in (slice(i, i + height) for i in range(0, self.rows.n_samples, height)):
+            if self.rows.sparse:
+                X = core_view(as_matrix(self.X[rows]))
+                for j in range(0, len(table), _SPARSE_COLUMNS):
+                    some = slice(j, j + _SPARSE_COLUMNS)
+                    yield rows, some, _core.scores(X, table[some], shift[some])
+            else:
+                tile = dgemm(1.0, self.X[rows].T, table.T, trans_a=True).T
+                tile += shift[:, np.newaxis]
+                yield rows, slice(None), tile
 
     def singular_values(self) -> Floats:
         """Return them in falling order, each to about 1e-8 of the largest."""

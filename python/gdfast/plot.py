@@ -28,7 +28,7 @@ __all__ = ["convergence", "descent", "losses", "path"]
 Results: TypeAlias = Result | Iterable[Result] | Mapping[Any, Result]
 
 # Past this many points, a path is a plain line.
-_MAX_MARKED = 60
+_MAX_MARKED = 150
 _MAX_LEGEND = 10
 
 
@@ -41,10 +41,10 @@ def _literal(text: Any) -> str:
     return str(text).replace("$", r"\$")
 
 
-def _legend(ax: Axes, lines: list[Any]) -> None:
+def _legend(ax: Axes, lines: list[Any], **placing: Any) -> None:
     # Given outright, since matplotlib would skip a label that starts with an underscore.
     earlier = [line for line in ax.get_legend_handles_labels()[0] if line not in lines]
-    legend = ax.legend(earlier + lines, ["."] * len(earlier + lines), frameon=False)
+    legend = ax.legend(earlier + lines, ["."] * len(earlier + lines), fontsize="small", **placing)
     for text, line in zip(legend.get_texts(), earlier + lines, strict=True):
         text.set_text(str(line.get_label()))
 
@@ -287,5 +287,5 @@ def path(fits: Path, *, names: Iterable[Any] | None = None, ax: Axes | None = No
     if fits.best:
         lines.append(ax.axvline(fits.best, color="0.2", ls=":", label="best penalty"))
     ax.set(xscale="log", xlabel="penalty", ylabel="coefficient")
-    _legend(ax, lines)
+    _legend(ax, lines, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax

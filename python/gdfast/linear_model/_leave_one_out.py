@@ -68,13 +68,18 @@ def _solutions(right: Floats, basis: Floats, shrink: Floats) -> Floats:
 def _through_columns(data: CentredRows, alphas: Floats) -> tuple[Floats, _Coefficients]:
     gram, moments = data.gram, data.times_transposed(data.y * data.weight)
     coef = np.empty((len(alphas), *moments.shape))
-    free = np.empty((len(alphas), len(data.weight)))
+    leverage = np.full((len(alphas), len(data.weight)), data.intercept_leverage)
     cost = data.X.size * len(gram) * (_SPARSE_COST if data.rows.sparse else 1)
     for some, basis, shrink in _inverses(gram, alphas, cost):
         coef[some] = _solutions(moments, basis, shrink)
-        free[some] = 1 - data.weight * (data.squares(basis.T, shrink) + data.intercept_leverage)
-    residuals = data.y - data.times(coef.reshape(-1, len(gram))).reshape(len(alphas), *data.y.shape)
-    residuals /= free[:, np.newaxis]
+        for rows, part, tile in data.tiles(basis.T):
+            tile *= tile
+            leverage[some, rows] += blas.dgemm(1.0, tile.T, shrink[:, part].T).T
+    residuals = data.times(coef.reshape(-1, len(gram))).reshape(len(alphas), *data.y.shape)
+    residuals -= data.y
+    leverage *= data.weight
+    leverage -= 1
+    residuals /= leverage[:, np.newaxis]
     return residuals, lambda chosen: coef[chosen, np.arange(len(chosen))]
 
 

@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer
 from gdfast._arrays import Floats, as_matrix, as_weights
 from gdfast._checks import check_non_negative, check_positive
 from gdfast._losses import Squared
-from gdfast._path_fit import Indices, fit_path
+from gdfast._path_fit import Indices, fit_path, fold_weights
 from gdfast._risk import Risk
 from gdfast._row_jobs import total_weight
 from gdfast._rows import MemoryRows
@@ -124,7 +124,7 @@ class RidgeCV(MultiOutputMixin, LinearRegressor, CrossValidated):  # type: ignor
         """Return the parameters, by alpha and target."""
         part = training_rows(rows, train)
         wide = not rows.sparse and rows.n_samples <= min(rows.n_features, _KERNEL_ROWS)
-        if wide and alphas.all() and np.count_nonzero(part.weight) > 1:
+        if wide and alphas.all() and np.count_nonzero(fold_weights(rows, train, "training")) > 1:
             fit_with = leave_one_out(part, alphas, self.fit_intercept)[1]
             fits = (fit_with(np.full(rows.n_outputs, k)) for k in range(len(alphas)))
             return np.array([np.column_stack(fit) for fit in fits])
