@@ -147,6 +147,35 @@ def test_minima_that_are_flat_or_hidden_by_rounding(method, f, jac, x0, least, w
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("with_jac", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_valley_of_minima(method, with_jac, seed):
+    rng = np.random.default_rng(seed)
+    S = with_spectrum(np.arange(1.0, 9), rng)
+
+    def quotient(x):
+        return x @ S @ x / (x @ x)
+
+    jac = (lambda x: 2 * (S @ x - quotient(x) * x) / (x @ x)) if with_jac else None
+    assert minimize(quotient, rng.standard_normal(8), (), method, jac).fun == pytest.approx(1)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("with_jac", [True, False])
+@pytest.mark.parametrize("size", [3, 20])
+def test_a_function_that_computes_in_single_precision(method, with_jac, size):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((200, size), np.float32), rng.standard_normal(200, np.float32)
+
+    def f(w):
+        residuals = X @ w.astype(np.float32) - y
+        return float(np.mean(residuals**2)), X.T @ residuals / 100
+
+    result = minimize(f if with_jac else lambda w: f(w)[0], np.zeros(size), (), method, with_jac)
+    assert_allclose(result.x, np.linalg.lstsq(X, y)[0], atol=1e-3)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("with_jac", [True, False])
 @pytest.mark.parametrize("seed", range(6))
 def test_bounds_against_bounded_least_squares(method, with_jac, seed):
     rng = np.random.default_rng(seed)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from functions import quadratic, with_spectrum
+from scipy.optimize import linprog
 
 import gdfast
 from gdfast import GD, ConvergenceWarning, minimize
@@ -127,3 +128,20 @@ def test_a_nan_at_an_iterate_returns_the_last_finite_point(which):
 
     result = failure(f, 4, gdfast.GD(0.25))
     assert (result.status, result.x, result.fun, result.nit) == ("non_finite", 1, 1, 2)
+
+
+@pytest.mark.filterwarnings("ignore::gdfast.ConvergenceWarning")
+@pytest.mark.parametrize("method", ["lbfgs", "gd"])
+@with_and_without_jac
+@pytest.mark.parametrize("seed", range(8))
+def test_a_run_that_jams_on_a_kink_is_no_success(method, with_jac, seed):
+    rng = np.random.default_rng(seed)
+    size = 2 + seed
+    X, y = rng.standard_normal((4 * size, size)), rng.standard_normal(4 * size)
+    jac = (lambda w: X.T @ np.sign(X @ w - y)) if with_jac else None
+    result = minimize(
+        lambda w: np.abs(X @ w - y).sum(), np.ones(size), (), method, jac, max_iter=300
+    )
+    # The dual of least absolute deviations.
+    least = -linprog(-y, A_eq=X.T, b_eq=np.zeros(size), bounds=(-1, 1)).fun
+    assert not result.success or result.fun < least * (1 + 1e-5)

@@ -1,12 +1,13 @@
 #include "solvers/descent/function.hpp"
 
+#include <bit>
+#include <cstdint>
+
 #include "runtime/interrupt.hpp"
 
 namespace gdfast {
 namespace {
 
-// The square and cube roots of epsilon, which balance rounding against truncation.
-constexpr double kForwardShare = 1.5e-8, kCentralShare = 6e-6;
 constexpr double kRetryFactor = 32;
 constexpr int kRetries = 8;
 
@@ -20,11 +21,22 @@ double Function::evaluate(View x, Span gradient) {
   ++value_count;
   gradient_count += !gradient.empty();
   poll_interrupt();
-  if (!differenced || gradient.empty()) return call(x, gradient);
-  const double value = call(x, {});
+  if (!differenced || gradient.empty()) return call_and_watch(x, gradient);
+  const double value = call_and_watch(x, {});
   probe_.assign(x.begin(), x.end());
   for (Index j = 0; j < size(); ++j) {
     gradient[j] = std::isfinite(value) ? partial_derivative(j, value) : kNaN;
+  }
+  return value;
+}
+
+double Function::call_and_watch(View x, Span gradient) {
+  const double value = call(x, gradient);
+  if (fits_float_ && std::isfinite(value)) {
+    // A float lacks the last 29 bits of a double's fraction.
+    const int zeros = std::countr_zero(std::bit_cast<std::uint64_t>(value));
+    fits_float_ = zeros >= 29;
+    fills_float_ |= zeros < 29 + 8;
   }
   return value;
 }
@@ -45,15 +57,17 @@ double Function::partial_derivative(Index j, double value) {
   const double below = x - proximal.project(j, -kInfinity);
   const double room = std::max(above, below), side = above >= below ? 1 : -1;
   if (room == 0) return 0;
-  const double lost = 1e3 * kEpsilon * std::abs(value);  // fewer than three digits
+  const double lost = 1e3 * epsilon() * std::abs(value);  // fewer than three digits
+  // The square and cube roots of epsilon balance rounding against truncation.
+  const double central_share = epsilon() == kEpsilon ? 6e-6 : 5e-3;
   const double size = std::max(std::abs(x), typical_[j]);
-  if (rough && sloped_[j]) {
-    double a = side * kForwardShare * size;
+  if (rough && sloped_[j] && epsilon() == kEpsilon) {
+    double a = side * std::sqrt(kEpsilon) * size;
     const double rise = change(j, a, value);
     if (std::abs(rise) > lost && std::isfinite(rise)) return rise / a;
   }
 
-  double h = std::min(kCentralShare * size, room / 2), slope = kNaN;
+  double h = std::min(central_share * size, room / 2), slope = kNaN;
   for (int retry = 0; retry <= kRetries; ++retry) {
     // The slope of the parabola through three points, which near a bound lie to one side.
     double a = side * h, b = std::min(above, below) >= h ? -a : 2 * a;
@@ -65,13 +79,18 @@ double Function::partial_derivative(Index j, double value) {
       continue;
     }
     slope = (rise_a / a * b - rise_b / b * a) / (b - a);
-    if (retry > 0) typical_[j] = h / kCentralShare;
+    if (retry > 0) typical_[j] = h / central_share;
     const double widest = std::min(0.01 * std::max(1.0, std::abs(x)), room / 2);
-    if (std::max(std::abs(rise_a), std::abs(rise_b)) > lost || kRetryFactor * h > widest) break;
-    h *= kRetryFactor;
+    if (std::max(std::abs(rise_a), std::abs(rise_b)) > lost || 2 * h > widest) break;
+    h = std::min(kRetryFactor * h, widest / 1.5);
   }
   sloped_[j] = slope != 0;
   return slope;
+}
+
+double epsilon_of(const Objective& objective) {
+  const auto* function = dynamic_cast<const Function*>(&objective);
+  return function ? function->epsilon() : kEpsilon;
 }
 
 }  // namespace gdfast

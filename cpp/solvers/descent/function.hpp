@@ -12,6 +12,10 @@ class Function : public Objective {
   Index size() const final { return std::ssize(typical_); }
   double evaluate(View x, Span gradient) final;
 
+  // The relative rounding of the values: that of a float, if each has fitted one so far and some
+  // have needed most of its digits.
+  double epsilon() const { return fits_float_ && fills_float_ ? 0x1p-23 : kEpsilon; }
+
   const bool differenced;
   // Take forward differences, which cost half as much as central ones and keep fewer digits.
   bool rough = false;
@@ -21,13 +25,18 @@ class Function : public Objective {
   virtual double call(View x, Span gradient) = 0;
 
  private:
+  double call_and_watch(View x, Span gradient);
   double change(Index j, double& offset, double value);
   double partial_derivative(Index j, double value);
 
   Vector typical_;  // the size that a variable is taken to have when it is near zero
   Vector probe_;
+  bool fits_float_ = true, fills_float_ = false;
   // Forward differences would break a symmetry, so they wait until a variable has shown a slope.
   std::vector<bool> sloped_;
 };
+
+// The relative rounding of any objective's values.
+double epsilon_of(const Objective& objective);
 
 }  // namespace gdfast

@@ -153,8 +153,9 @@ class Loop {
 
   Verdict conclude(End end) {
     if (descent_.blind) return conclude_blind(end);
-    Verdict verdict = local_ ? local_->conclude(point_, end == End::stuck && !descent_.schedule)
-                             : judge_->conclude(point_);
+    const Effort effort =
+        end == End::stuck && !descent_.schedule ? Effort::everything : Effort::none;
+    Verdict verdict = local_ ? local_->conclude(point_, effort) : judge_->conclude(point_);
     if (verdict.status != Status::stalled) return verdict;
     if (descent_.schedule && divergence_.rising() && moved()) return diverged();
     if (oscillates(end)) return oscillation();

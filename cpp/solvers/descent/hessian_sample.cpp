@@ -16,12 +16,14 @@ class Products {
   Products(Objective& objective, Site& site)
       : objective_(objective), risk_(dynamic_cast<Risk*>(&objective)), site_(site) {
     const auto* function = dynamic_cast<Function*>(&objective);
-    share_ = function && function->differenced ? 1e-5 : 3e-8;
+    const double epsilon = epsilon_of(objective);
+    share_ = 2 * (function && function->differenced ? std::cbrt(epsilon) : std::sqrt(epsilon));
   }
 
   bool exact() const { return risk_ != nullptr; }
+  double share() const { return share_; }
   // Their relative error, with a margin.
-  double error() const { return risk_ ? 1e-11 : 10 * share_; }
+  double error() const { return risk_ ? 1e-11 : std::min(10 * share_, 0.01); }
 
   // A direction should be about as long as the site's lengths.
   Vector operator()(View direction) { return risk_ ? multiply(direction) : difference(direction); }
@@ -77,7 +79,7 @@ class Products {
     axis[j] = 1;
     Vector row = difference(axis, move);
     // A variable that is tiny by chance, not by nature, may hardly move the gradient.
-    const bool lost = std::abs(row[j]) * length * length <= 1e-8 * std::abs(site_.point.value);
+    const bool lost = std::abs(row[j]) * length * length <= share_ * std::abs(site_.point.value);
     if (!lost || length >= 0.01) return row;
     length = std::clamp(1e3 * length, 1e-9, 1.0);
     return row_by_difference(j);
@@ -147,7 +149,7 @@ bool orthonormalise(Span v, const std::vector<Vector>& basis, double error) {
   }
   const double after = norm(v);
   scale(v, 1 / after);
-  return after > 100 * error * before;
+  return after > std::min(100 * error, 0.02) * before;
 }
 
 HessianSample sample_krylov(Products& products, const Site& site, Index budget, View seed) {
@@ -193,7 +195,7 @@ HessianSample sample_hessian(Objective& objective, Site& site, Index budget, Vie
   HessianSample sample = std::ssize(site.free) <= budget
                              ? sample_all(products, site)
                              : sample_krylov(products, site, budget, seed);
-  sample.exact = products.exact();
+  sample.probe = products.exact() ? 0 : products.share();
   return sample;
 }
 

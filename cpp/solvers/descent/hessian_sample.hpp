@@ -20,7 +20,7 @@ struct HessianSample {
   std::vector<Vector> vectors;
   double resolution = 0;      // eigenvalues of a smaller size are lost in the error
   bool complete = false;      // the vectors span all free variables
-  bool exact = false;         // not from differences
+  double probe = 0;           // the length of the differences, or zero if the products were exact
   std::vector<Index> idle{};  // if complete, the variables with no curvature of their own
 };
 

@@ -4,6 +4,7 @@
 #include "objectives/risk.hpp"
 #include "runtime/random.hpp"
 #include "runtime/sentence.hpp"
+#include "solvers/descent/function.hpp"
 
 namespace gdfast {
 namespace {
@@ -52,6 +53,7 @@ void LocalJudge::note(const Point& point) {
 }
 
 void LocalJudge::measure_lengths(const Point& point) {
+  epsilon_ = epsilon_of(objective_);
   const Index n = std::ssize(point.x);
   probe_length_.resize(n);
   step_length_.resize(n);
@@ -81,6 +83,13 @@ void LocalJudge::measure_lengths(const Point& point) {
   const double reach =
       own == kInfinity ? prediction : std::max(own, 8 * kEpsilon * prediction / kRoundingStep);
   for (Index j = 0; j < n; ++j) probe_length_[j] = step_length_[j] = reach / spread_[j];
+}
+
+double LocalJudge::relative_step(View move) const {
+  Vector sizes = probe_length_;
+  for (Index j = 0; j < std::ssize(sizes); ++j)
+    sizes[j] = std::abs(surveyed_x_[j]) + 1e-3 * sizes[j];
+  return relative_size(move, sizes);
 }
 
 Site LocalJudge::site_at(const Point& point) const {
@@ -161,8 +170,12 @@ LocalJudge::Distance LocalJudge::look(const Point& point) {
 }
 
 double LocalJudge::rounding(const Point& point) const {
-  constexpr double kError = 8 * kEpsilon;
-  return kError * std::abs(point.value) + kError * kError * survey_.terms + kTiny / kEpsilon;
+  const double error = 8 * epsilon_;
+  return error * std::abs(point.value) + error * error * survey_.terms + kTiny / kEpsilon;
+}
+
+double LocalJudge::rounding_step() const {
+  return std::max(kRoundingStep, 30 * std::sqrt(epsilon_));
 }
 
 // For a risk, the step is held to what the decrease implies.
@@ -239,16 +252,20 @@ std::optional<Verdict> LocalJudge::check(const Point& point) {
   return std::nullopt;
 }
 
-Verdict LocalJudge::conclude(const Point& point, bool stuck) {
+Verdict LocalJudge::conclude(const Point& point, Effort effort) {
   if (!std::isfinite(point.value) || !all_finite(point.gradient)) return non_finite_verdict(point);
   note(point);
   measure_lengths(point);
   const Distance distance = look(point);
   const bool lost = distance.decrease <= rounding(point);
-  // Terms that cancel can hide a decrease from a line search.
-  const bool hidden = stuck && distance.step <= 1e-6 &&
-                      distance.decrease <= kEpsilon * survey_.terms + 1e-9 * std::abs(point.value);
-  if (excess(distance, point, true) <= 1 || hidden || (lost && distance.step <= kRoundingStep)) {
+  // Terms that cancel, or an inexact gradient, can hide a small decrease from a line search.
+  const double cancelled = epsilon_ * survey_.terms + 1e-9 * std::abs(point.value);
+  const bool hidden =
+      effort != Effort::none && ((distance.step <= 1e-6 && distance.decrease <= cancelled) ||
+                                 excess({0, distance.decrease}, point, false) <= 1);
+  const double step =
+      effort == Effort::everything ? relative_size(survey_.firm_step, step_length_) : distance.step;
+  if (excess(distance, point, true) <= 1 || ((lost || hidden) && step <= rounding_step())) {
     return stationary_verdict(distance);
   }
   if (auto verdict = unbounded_verdict(point, distance)) return *verdict;
@@ -257,7 +274,9 @@ Verdict LocalJudge::conclude(const Point& point, bool stuck) {
     return stationary_verdict(distance);
   }
   if (survey_.shape == Shape::unknown) {
-    return {Status::stalled, "The gradient is not finite near the last point."};
+    return {Status::stalled,
+            "The objective has a kink or an edge at the last point, so it cannot be shown to be a "
+            "minimum."};
   }
   return {Status::stalled,
           sentence("The last point is not a minimum: the predicted further decrease is ",
@@ -273,7 +292,7 @@ Status LocalJudge::classify(const Point& point) {
   measure_lengths(point);
   const Distance distance = look(point);
   const bool lost = distance.decrease <= rounding(point);
-  if (distance.step <= std::max(step_tolerance(), lost ? kRoundingStep : 0)) {
+  if (distance.step <= std::max(step_tolerance(), lost ? rounding_step() : 0)) {
     return stationary_verdict(distance).status;
   }
   return lost ? Status::plateau : Status::stalled;

@@ -7,14 +7,16 @@
 
 namespace gdfast {
 
+// How hard a solver has tried, in vain, to lower the value from a point.
+enum class Effort { none, line_search, everything };
+
 class LocalJudge final : public Judge {
  public:
   LocalJudge(Objective& objective, double tol);
 
   std::optional<Verdict> check(const Point& point) override;
-  Verdict conclude(const Point& point) override { return conclude(point, false); }
-  // `stuck` says that a line search could not lower the value.
-  Verdict conclude(const Point& point, bool stuck);
+  Verdict conclude(const Point& point) override { return conclude(point, Effort::none); }
+  Verdict conclude(const Point& point, Effort effort);
 
   // For a point with no run behind it, which is stationary if the predicted step is below tol.
   Status classify(const Point& point);
@@ -25,8 +27,8 @@ class LocalJudge final : public Judge {
   // As `note`, but an iterate that has grown hugely is checked for an unbounded objective.
   std::optional<Verdict> check_runaway(const Point& point);
 
-  // The size of a move from the point that was last surveyed, as `tol` measures it.
-  double relative_step(View move) const { return relative_size(move, step_length_); }
+  // The size of a move from the point that was last surveyed, beside each variable's own.
+  double relative_step(View move) const;
 
   // The latest survey, and how many there have been.
   const Survey& last_survey() const { return survey_; }
@@ -51,13 +53,14 @@ class LocalJudge final : public Judge {
   Distance look(const Point& point);
   double excess(Distance distance, const Point& point, bool final) const;
   double step_tolerance() const;
+  double rounding_step() const;
   double rounding(const Point& point) const;
   Verdict stationary_verdict(Distance distance) const;
   std::optional<Verdict> unbounded_verdict(const Point& point, Distance distance);
 
   Objective& objective_;
   Risk* risk_;
-  double tol_;
+  double tol_, epsilon_ = kEpsilon;
   bool thorough_ = false;  // there is no run whose cost would limit a survey's
 
   Vector start_, largest_;  // the first point, and each variable's largest size since

@@ -30,10 +30,10 @@ class QuasiNewton {
         run_(objective, std::move(settings)),
         model_(objective.proximal, memory),
         judge_(make_judge(objective, run_.settings.tol)),
-        local_(dynamic_cast<LocalJudge*>(judge_.get())) {
+        local_(dynamic_cast<LocalJudge*>(judge_.get())),
+        point_(objective.at(std::move(x0))),
+        stagnation_(objective, point_.value, kPatience) {
     if (function_) function_->rough = function_->differenced;
-    point_ = objective.at(std::move(x0));
-    stagnation_ = {point_.value, kPatience};
   }
 
   Outcome solve() {
@@ -50,16 +50,16 @@ class QuasiNewton {
     double failed_at = kInfinity;
     while (true) {
       if (auto verdict = consult()) return *verdict;
-      if (!run_.may_continue()) return conclude(false);
-      if (step(model_.direct(point_, direction_))) continue;
+      if (!run_.may_continue()) return conclude(Effort::none);
+      if (step(model_.direct(point_, direction_), trials())) continue;
       if (sharpen_gradient()) continue;
 
       // Try the Hessian that the judge has seen, then a fresh start, and then give up.
-      Verdict verdict = conclude(true);
-      if (verdict.status != Status::stalled) return verdict;
       if (point_.value < failed_at - kSlight * std::abs(point_.value)) failures = 0;
       failed_at = point_.value;
-      if (++failures > 2) {
+      Verdict verdict = conclude(++failures > 2 ? Effort::everything : Effort::line_search);
+      if (verdict.status != Status::stalled) return verdict;
+      if (failures > 2) {
         verdict.message += risk_ ? " The line search made no more progress." : kLineSearchAdvice;
         return verdict;
       }
@@ -90,6 +90,9 @@ class QuasiNewton {
   }
 
   bool rough() const { return function_ && function_->rough; }
+
+  // Only a first step can be wrong by any factor, and a failure is costly with finite differences.
+  int trials() const { return model_.empty() ? LineSearch{}.max_trials : rough() ? 10 : 20; }
 
   bool sharpen_gradient() {
     if (!rough()) return false;
@@ -124,19 +127,19 @@ class QuasiNewton {
     }
   }
 
-  Verdict conclude(bool stuck) {
+  Verdict conclude(Effort effort) {
     sharpen_gradient();
-    return local_ ? local_->conclude(point_, stuck) : judge_->conclude(point_);
+    return local_ ? local_->conclude(point_, effort) : judge_->conclude(point_);
   }
 
   // Moves along the direction; false if that brought no progress.
-  bool step(double longest, int trials = LineSearch{}.max_trials) {
+  bool step(double longest, int trials) {
     // Far enough to show that a function is unbounded, and no further.
     const double furthest = 1e8 * (1 + norm(point_.x)) / norm(direction_);
     const LineSearch search{.max_step = std::min(longest, furthest),
                             .flatness = model_.empty() ? 0.9 : kFlatness,
                             .noise = stagnation_.noise(point_.value),
-                            .max_trials = rough() ? 12 : trials};
+                            .max_trials = trials};
     int count = 0;
     const auto evaluate = [this, &count](Point& point) {
       ++count;
@@ -149,7 +152,7 @@ class QuasiNewton {
     run_.advance(point_.x, point_.value);
     // Forward differences cannot place a minimum much closer than this.
     if (rough() && max_abs(direction_) < 1e-4 * max_abs(point_.x)) sharpen_gradient();
-    const bool futile = 2 * count > LineSearch{}.max_trials &&
+    const bool futile = count >= trials - 1 && trials > 2 &&
                         next_.value - point_.value <= kSlight * std::abs(point_.value);
     return !stagnation_.add(point_.value, point_.gradient) && !futile;
   }
@@ -173,8 +176,8 @@ class QuasiNewton {
   std::unique_ptr<Judge> judge_;
   LocalJudge* local_;
   Index adopted_ = 0;
-  Stagnation stagnation_{0, 0};
   Point point_, next_;
+  Stagnation stagnation_;
   Vector direction_;
 };
 

@@ -12,7 +12,7 @@ constexpr Index kPatience = 50;
 SearchedSteps::SearchedSteps(Objective& objective, const Point& start)
     : objective_(objective),
       preconditioner_(objective),
-      stagnation_(start.value + objective.proximal.value(start.x), kPatience),
+      stagnation_(objective, start.value + objective.proximal.value(start.x), kPatience),
       move_(start.x.size()),
       change_(start.x.size()) {}
 

@@ -2,23 +2,25 @@
 #pragma once
 
 #include "kernels/vectors.hpp"
-#include "objectives/objective.hpp"
+#include "solvers/descent/function.hpp"
 
 namespace gdfast {
 
 class Stagnation {
  public:
-  Stagnation(double start, Index patience) : start_(start), value_(start), patience_(patience) {}
+  Stagnation(const Objective& objective, double start, Index patience)
+      : function_(dynamic_cast<const Function*>(&objective)),
+        start_(start),
+        value_(start),
+        patience_(patience) {}
 
   // The rise that a line search may put down to rounding. It never leads above the start.
-  double noise(double value) const {
-    return std::clamp(start_ - value, 0.0, kRounding * std::abs(value));
-  }
+  double noise(double value) const { return std::clamp(start_ - value, 0.0, rounding(value)); }
 
   // True after too many iterations that neither lowered the value nor halved the gradient.
   bool add(double value, View gradient) {
     ++idle_;
-    if (value < value_ - kRounding * std::abs(value)) {
+    if (value < value_ - rounding(value)) {
       value_ = value;
       slope_ = kInfinity;
       idle_ = 0;
@@ -30,8 +32,11 @@ class Stagnation {
   }
 
  private:
-  static constexpr double kRounding = 8 * kEpsilon;
+  double rounding(double value) const {
+    return 8 * (function_ ? function_->epsilon() : kEpsilon) * std::abs(value);
+  }
 
+  const Function* function_;
   double start_, value_, slope_ = kInfinity;
   Index patience_, idle_ = 0;
 };

@@ -16,6 +16,8 @@ struct Survey {
   // Newton's step with each curvature made positive, and the decrease that it predicts.
   Vector step;
   double decrease = 0;
+  // The step without the floors of valleys, along which the slope may be mere error.
+  Vector firm_step;
   // The sum of curvature times x^2: about the size of the terms that may cancel in the value.
   double terms = 0;
   // Downhill where the curvature is not positive; zero if it is positive everywhere.
