@@ -10,11 +10,13 @@ import time
 import warnings
 from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 import dask.array as da
 import joblib
+import numpy as np
 from dask_glm import algorithms
-from distributed import Client, LocalCluster, wait
+from distributed import Client, LocalCluster, get_client, wait
 
 import gdfast
 import optima
@@ -55,16 +57,16 @@ def least_effort(name, fit, score, limit):
 
 
 def race(X, y, problem, score, solvers):
-    passes = []
-
     def ours():
         risk = gdfast.LinearRisk(X, y, "logistic", l2=problem.l2, fit_intercept=False)
-        result = gdfast.minimize(risk)
-        passes.append(result.nfev)
-        return result.coef
+        return gdfast.minimize(risk).coef
 
     our_time, error = min(timed(ours, score) for _ in range(4))
-    print(f"gdfast: {duration(our_time)}, error {error:.1e}, {1 + passes[-1]} rounds (target 10)")
+    client = get_client()
+    with patch.object(client, "gather", wraps=client.gather) as gather:
+        ours()
+    rounds = gather.call_count
+    print(f"gdfast: {duration(our_time)}, error {error:.1e}, {rounds} rounds (target 10)")
     best = float("inf")
     for name in solvers:
         fit = partial(getattr(algorithms, name), X, y, normalize=False, **SOLVERS[name][0])
@@ -105,7 +107,8 @@ def on_workers(client, array, step):
         block = array[begin : begin + step]
         future = client.scatter(block, workers=workers[index % len(workers)], hash=False)
         blocks.append(da.from_delayed(future, block.shape, block.dtype))
-    return da.concatenate(blocks).persist()
+    # What is scattered arrives misaligned, unlike what a worker computes or reads for itself.
+    return da.concatenate(blocks).map_blocks(np.copy).persist()
 
 
 if __name__ == "__main__":

@@ -61,8 +61,8 @@ Vector sum_part(MemoryRows& rows, const py::tuple& packed) {
                         .layout = layout,
                         .centre = centre};
   const Dataset& data = *rows.dataset();
-  require(data.X.cols == layout.features && data.outputs == layout.outputs &&
-              (data.targets == layout.outputs || loss.traits.softmax) &&
+  require(data.X.cols == layout.features &&
+              layout.outputs <= (loss.traits.softmax ? data.outputs : data.targets) &&
               std::ssize(x) == layout.size() && !x.empty() &&
               (centre.empty() || (!data.X.sparse() && std::ssize(centre) == layout.features)),
           "the rows do not match the model");
@@ -72,14 +72,15 @@ Vector sum_part(MemoryRows& rows, const py::tuple& packed) {
   return pack(sums);
 }
 
-// `parts` is a PartitionedRows of _partitions.py.
+// `parts` is a PartitionedRows of _remote/parts.py.
 class RemoteRows final : public RowSource {
  public:
-  RemoteRows(py::object parts, Index rows, Index stored, Vector typical_row)
+  RemoteRows(py::object parts, Index rows, Index stored, Vector typical_row, bool whole)
       : parts_(hold(std::move(parts))),
         rows_(rows),
         stored_(stored),
-        typical_row_(std::move(typical_row)) {}
+        typical_row_(std::move(typical_row)),
+        whole_(whole) {}
 
   Index rows() const override { return rows_; }
   Index stored() const override { return stored_; }
@@ -96,10 +97,17 @@ class RemoteRows final : public RowSource {
     parts_->attr("check_finite")();
   }
 
+  std::shared_ptr<RowSource> sample(Index parameters) override {
+    if (!whole_) return nullptr;
+    const py::gil_scoped_acquire gil;
+    return parts_->attr("sample")(parameters).cast<std::shared_ptr<RowSource>>();
+  }
+
  private:
   std::shared_ptr<py::object> parts_;
   Index rows_, stored_;
   Vector typical_row_;
+  bool whole_;  // not itself a sample
 };
 
 std::uint64_t checksum_of_array(const py::array& array) {
@@ -113,7 +121,7 @@ std::uint64_t checksum_of_array(const py::array& array) {
 
 void bind_remote(py::module_ module) {
   py::classh<RemoteRows, RowSource>(module, "RemoteRows")
-      .def(py::init<py::object, Index, Index, Vector>());
+      .def(py::init<py::object, Index, Index, Vector, bool>());
   module.def("sum_part", sum_part);
   module.def("checksum", checksum_of_array);
 }

@@ -90,6 +90,8 @@ class RowSource {
   virtual Vector typical_row() = 0;
   // Throws std::invalid_argument if X has a NaN or an infinity.
   virtual void check_finite() = 0;
+  // For rows elsewhere: a few of them, on which to find a start. Null if that would not pay.
+  virtual std::shared_ptr<RowSource> sample(Index /* parameters */) { return nullptr; }
   // Row and column access; null unless the rows are in memory.
   virtual const Dataset* dataset() const { return nullptr; }
 };

@@ -118,8 +118,10 @@ ColumnMoments Risk::column_moments() {
   return moments;
 }
 
-Risk Risk::over(Dataset data) const {
-  Risk other(std::make_shared<MemoryRows>(std::move(data)), loss, layout, l2);
+Risk Risk::over(Dataset data) const { return over(std::make_shared<MemoryRows>(std::move(data))); }
+
+Risk Risk::over(std::shared_ptr<RowSource> rows) const {
+  Risk other(std::move(rows), loss, layout, l2);
   other.proximal = proximal;
   other.centre = centre;
   other.centred_ = centred_;

@@ -42,6 +42,7 @@ class Risk final : public Objective {
   void trust_values() { known_finite_ = true; }
 
   // The same risk over other rows.
+  Risk over(std::shared_ptr<RowSource> rows) const;
   Risk over(Dataset data) const;
 
   RowSource& rows() const { return *rows_; }

@@ -25,11 +25,15 @@ Curvature::Curvature(Risk& risk, Plan plan)
       damping_(starts_damped(risk.loss.traits) ? 0.1 : kLeastDamping) {}
 
 Risk* Curvature::sample() {
-  if (!sample_ && plan_.sample_rows > 0) {
+  if (sample_) return &*sample_;
+  if (plan_.sample_rows > 0) {
     const Dataset& data = *risk_.dataset();
     sample_ = risk_.over(take_rows(data, spread_rows(data.X, plan_.sample_rows)));
-    sample_->trust_values();
+  } else if (auto rows =
+                 risk_.loss.traits.quadratic ? nullptr : risk_.rows().sample(risk_.size())) {
+    sample_ = risk_.over(std::move(rows));
   }
+  if (sample_) sample_->trust_values();
   return sample_ ? &*sample_ : nullptr;
 }
 
@@ -48,6 +52,8 @@ bool Curvature::due() const {
   const double cost = plan_.stages[stage_].cost;
   // A preconditioner changes less and less, so it is rebuilt at ever longer intervals.
   if (!is_hessian()) return age_ >= std::max(2 * cost, 0.5 * steps_);
+  // Many rows elsewhere, and a start from their sample: a Hessian costs more than the round trip.
+  if (sample_ && !risk_.dataset()) return drift_ > 2;
   return cost < (model() == Model::exact ? 8 : 1) || plan_.tiny ||
          (age_ >= 0.5 * cost && drift_ > 1);
 }

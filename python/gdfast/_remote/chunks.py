@@ -86,6 +86,8 @@ def is_streamed(whole: Part, loss: Loss) -> bool:
 
 
 class MappedRows(ChunkRows):
+    noun = "slice"
+
     def __init__(self, whole: Part, loss: Loss) -> None:
         self._whole = Part(*map(_sliceable, whole))
         self._whole.check_lengths([np.shape(column)[:1] for column in self._whole])

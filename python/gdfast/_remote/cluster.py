@@ -1,15 +1,17 @@
 """Parts that Dask's workers hold: each sums its own, and the solver runs in the client."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from dataclasses import dataclass
+from functools import partial, reduce
 from importlib import import_module
+from itertools import count
 from typing import Any, TypeVar
 from uuid import uuid4
 
 import numpy as np
 
 from gdfast import _core
-from gdfast._arrays import as_matrix, feature_names_of
+from gdfast._arrays import Floats, Matrix, as_matrix, feature_names_of, is_sparse
 from gdfast._losses import Loss
 from gdfast._remote.dask_blocks import (
     count_rows,
@@ -19,7 +21,9 @@ from gdfast._remote.dask_blocks import (
     recut,
     row_blocks,
 )
-from gdfast._remote.parts import Part, PartitionedRows
+from gdfast._remote.parts import Part, PartitionedRows, located
+from gdfast._remote.sums import Summable, add_sums, sum_part
+from gdfast._rows import MemoryRows
 from gdfast._runtime import thread_limit
 
 T = TypeVar("T")
@@ -32,20 +36,16 @@ def _scheduler() -> Any:
     return import_module("dask.base").get_scheduler() or import_module("dask.threaded").get
 
 
-def _on_cluster() -> bool:
-    return getattr(_scheduler(), "__module__", "").startswith("distributed")
-
-
 def _aligned(whole: Part, keep: bool) -> tuple[list[list[Any]], list[int]]:
-    """Return each column in blocks that line up with the lead's, and their lengths.
+    """Return each column in delayed blocks that line up with the lead's, and their lengths.
 
-    With `keep`, the workers compute the blocks once and hold them.
+    With `keep`, blocks whose rows must be counted stay on the workers afterwards.
     """
     dask = import_module("dask")
     lazy = {name: column for name, column in whole._asdict().items() if is_dask(column)}
     blocks = [row_blocks(column) for column in lazy.values()]
-    if keep and hasattr(whole.X, "iloc"):  # a frame would be copied again in every round
-        blocks[0] = list(map(dask.delayed(_frame_matrix), blocks[0], range(len(blocks[0]))))
+    if keep and hasattr(whole.X, "iloc"):  # only the matrices are kept, not the frames too
+        blocks[0] = list(map(dask.delayed(_matrix), blocks[0], count()))
     lengths = [known_lengths(column) for column in lazy.values()]
     if not all(lengths):
         blocks = list(dask.persist(*blocks, optimize_graph=False)) if keep else blocks
@@ -58,14 +58,7 @@ def _aligned(whole: Part, keep: bool) -> tuple[list[list[Any]], list[int]]:
         cut.get(name) or (cut_local(name, c, wanted) if np.ndim(c) else [c] * len(wanted))
         for name, c in whole._asdict().items()
     ]
-    return list(dask.persist(*columns, optimize_graph=False)) if keep else columns, wanted
-
-
-def _frame_matrix(frame: Any, index: int) -> Any:
-    try:
-        return as_matrix(frame)
-    except ValueError as error:
-        raise ValueError(f"in partition {index}: {error}") from None
+    return columns, wanted
 
 
 def _readable(block: Any) -> Any:
@@ -73,13 +66,53 @@ def _readable(block: Any) -> Any:
     return block.to_scipy_sparse() if hasattr(block, "to_scipy_sparse") else block
 
 
-def _run(job: Callable[[Part, int, Any], T], index: int, known: Any, X: Any, *rest: Any) -> T:
+def _matrix(block: Any, index: int) -> Matrix:
+    with located(f"{DaskRows.noun} {index}"):
+        return as_matrix(_readable(block))
+
+
+def _copy_if_needed(block: Any, index: int) -> Matrix | None:
+    """Return the block as the core reads it, if that takes a copy.
+
+    Even a float array may: one that came over the network can be misaligned. Without a copy the
+    answer is None, or Dask would count the block's memory twice and spill it too soon.
+    """
+    matrix = _matrix(block, index)
+    shared = matrix.data is block.data if is_sparse(block) else matrix is block
+    return None if shared else matrix
+
+
+def _run(
+    job: Callable[[Part, int, Any], T], index: int, known: Any, copy: Any, X: Any, *rest: Any
+) -> T:
     with thread_limit(1):  # Dask runs one task on each of a worker's threads
-        return job(Part(_readable(X), *rest), index, known)
+        return job(Part(_readable(X) if copy is None else copy, *rest), index, known)
 
 
 def _combine(combine: Callable[[T, T], T], *results: T) -> T:
     return reduce(combine, results)
+
+
+class _Round:
+    """Tasks added to the graph of some blocks. Going through `delayed` takes twice as long."""
+
+    def __init__(self, blocks: dict[Any, Any]) -> None:
+        self.graph, self.name = dict(blocks), f"gdfast-{uuid4().hex}"
+
+    def task(self, *call: Any) -> Any:
+        """Add a call, and return a reference to its result."""
+        spec = import_module("dask.task_spec")
+        key = (self.name, len(self.graph))
+        self.graph[key] = spec.Task(key, *call)
+        return spec.TaskRef(key)
+
+    def total(self, results: list[Any], combine: Callable[[T, T], T]) -> T:
+        while len(results) > _FAN_IN:
+            groups = range(0, len(results), _FAN_IN)
+            results = [self.task(_combine, combine, *results[i : i + _FAN_IN]) for i in groups]
+        threads = import_module("dask.config").get("num_workers", None) or _core.thread_count()
+        keys = [result.key for result in results]
+        return reduce(combine, _scheduler()(self.graph, keys, num_workers=threads))
 
 
 class DaskRows(PartitionedRows):
@@ -88,40 +121,68 @@ class DaskRows(PartitionedRows):
     noun = "partition"
 
     def __init__(self, whole: Part, loss: Loss) -> None:
-        keep = _on_cluster()
-        columns, _ = _aligned(whole, keep)
-        # Each round adds its own tasks to this graph: going through `delayed` takes twice as long.
-        blocks = [block for column in columns for block in column if is_dask(block)]
-        merged = import_module("dask.highlevelgraph").HighLevelGraph.merge
-        self._graph = dict(merged(*(block.dask for block in blocks)))
+        dask = import_module("dask")
+        self._on_cluster = getattr(_scheduler(), "__module__", "").startswith("distributed")
+        columns, lengths = _aligned(whole, self._on_cluster)
+        columns.insert(0, [None] * len(lengths))
+        if self._on_cluster:
+            if whole.X is not None:
+                columns[0] = list(map(dask.delayed(_copy_if_needed), columns[1], count()))
+            columns = list(dask.persist(*columns, optimize_graph=False))
+        graphs = [block.dask for column in columns for block in column if is_dask(block)]
+        self._blocks = dict(import_module("dask.highlevelgraph").HighLevelGraph.merge(*graphs))
         refer = import_module("dask.task_spec").TaskRef
         self._parts = [
             [refer(block.key) if is_dask(block) else block for block in part]
             for part in zip(*columns, strict=True)
         ]
-        super().__init__(loss, verifies=not keep)
+        super().__init__(loss, verifies=not self._on_cluster)
         self.feature_names = feature_names_of(whole.X)
 
-    def _fold(self, job: Callable[[Part, int, Any], T], combine: Callable[[T, T], T]) -> T:
-        spec = import_module("dask.task_spec")
-        graph, name = dict(self._graph), f"gdfast-{uuid4().hex}"
-
-        def task(*call: Any) -> Any:
-            key = (name, len(graph))
-            graph[key] = spec.Task(key, *call)
-            return spec.TaskRef(key)
-
+    def _tasks(self, work: _Round, job: Callable[[Part, int, Any], Any]) -> list[Any]:
         known = self._fingerprints
-        results = [
-            task(_run, job, index, known and known[index], *part)
+        return [
+            work.task(_run, job, index, known and known[index], *part)
             for index, part in enumerate(self._parts)
         ]
-        while len(results) > _FAN_IN:
-            groups = range(0, len(results), _FAN_IN)
-            results = [task(_combine, combine, *results[i : i + _FAN_IN]) for i in groups]
-        threads = import_module("dask.config").get("num_workers", None) or _core.thread_count()
-        keys = [result.key for result in results]
-        return reduce(combine, _scheduler()(graph, keys, num_workers=threads))
+
+    def _fold(self, job: Callable[[Part, int, Any], T], combine: Callable[[T, T], T]) -> T:
+        work = _Round(self._blocks)
+        return work.total(self._tasks(work, job), combine)
+
+    def _hold(self, job: Callable[[Part, int, Any], MemoryRows | None]) -> Summable:
+        if not self._on_cluster:
+            return super()._hold(job)
+        work = _Round(self._blocks)
+        keys = [result.key for result in self._tasks(work, partial(_as_arrays, job))]
+        return _HeldByWorkers(_scheduler()(work.graph, keys, sync=False))
+
+
+def _as_arrays(job: Callable[..., MemoryRows | None], *arguments: Any) -> tuple[Any, ...]:
+    """Return the rows as a tuple, whose size Dask can tell, so that it leaves them in place."""
+    rows = job(*arguments)
+    return (rows.X, rows.y, rows.weight, rows.offset, rows.n_outputs) if rows else ()
+
+
+def _sum_arrays(request: tuple[Any, ...], arrays: tuple[Any, ...]) -> Floats | None:
+    if not arrays:
+        return None
+    X, *columns, n_outputs = arrays
+    # They are misaligned only if they were moved, as from a worker that retires.
+    y, weight, offset = (None if c is None else np.require(c, requirements="A") for c in columns)
+    assert y is not None
+    with thread_limit(1):
+        return sum_part(request, MemoryRows(as_matrix(X), y, weight, offset, n_outputs))
+
+
+@dataclass
+class _HeldByWorkers:
+    futures: list[Any]
+
+    def sum(self, request: tuple[Any, ...]) -> Floats | None:
+        work = _Round({future.key: future for future in self.futures})
+        job = partial(_sum_arrays, request)
+        return work.total([work.task(job, future) for future in self.futures], add_sums)
 
 
 def _predict_block(function: Callable[..., Any], X: Any, offset: Any) -> Any:

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from gdfast import _core
 from gdfast._arrays import Floats, as_array, core_view
 from gdfast._losses import Loss, RobustLoss, Softmax
+from gdfast._remote.sample import sample_share, thin
+from gdfast._remote.sums import HeldParts, Summable, add_sums, sum_part
 from gdfast._remote.survey import Survey, weight_of
 from gdfast._rows import MemoryRows, Rows
 from gdfast._targets import check_class_count
@@ -59,14 +61,14 @@ class Reader:
         """Return the part's survey, and its fingerprint in a list."""
         if part.is_empty():
             return None, [0]
-        with self._located(index):
+        with located(f"{self.noun} {index}"):
             rows = self._convert(part, surveying=True)
             survey = Survey.of(rows, f"{self.noun} {index}", index)
             return survey, [self._fingerprint(rows, part)]
 
     def apply(self, job: Callable[[MemoryRows], T], part: Part, index: int, known: int) -> T | None:
         """Return job(rows), once the part is seen to have the `known` fingerprint."""
-        with self._located(index):
+        with located(f"{self.noun} {index}"):
             rows = None if part.is_empty() else self._convert(part)
             if (self._fingerprint(rows, part) if rows else 0) != known:
                 raise ValueError(
@@ -97,12 +99,14 @@ class Reader:
         arrays = [*X, y] if rows.weight is None else [*X, y, rows.weight]
         return hash((rows.X.shape, *map(_core.remote.checksum, arrays)))
 
-    @contextmanager
-    def _located(self, index: int) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise ValueError(f"in {self.noun} {index}: {error}") from None
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Add the place to the message of an error in the data."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"in {place}: {error}") from None
 
 
 def _label_codes(y: Any) -> NDArray[Any]:
@@ -122,26 +126,12 @@ def _check_finite(rows: MemoryRows) -> None:
     rows.source().check_finite()
 
 
-def _listed(job: Callable[[MemoryRows], T], rows: MemoryRows) -> list[T]:
-    return [job(rows)]
+def _listed(job: Callable[..., T], *arguments: Any) -> list[T]:
+    return [job(*arguments)]
 
 
 def _join_lists(first: list[T] | None, second: list[T] | None) -> list[T] | None:
     return (first or []) + (second or [])
-
-
-def _sum(request: tuple[Any, ...], rows: MemoryRows) -> Floats:
-    wants_gram = request[0]
-    return _core.remote.sum_part((rows.by_rows() if wants_gram else rows).source(), request)
-
-
-def _add_sums(first: Floats | None, second: Floats | None) -> Floats | None:
-    if first is None or second is None:
-        return second if first is None else first
-    with np.errstate(all="ignore"):  # a trial step may overflow
-        total = first + second
-    total[0] = max(first[0], second[0])  # see src/remote.cpp
-    return total
 
 
 def needs_row_access(loss: Loss) -> str | None:
@@ -158,6 +148,7 @@ class PartitionedRows(Rows):
     """Surveys the parts in one round when it is made; each pass is one more round."""
 
     noun: ClassVar[str]
+    _on_cluster = False
 
     def __init__(self, loss: Loss, verifies: bool) -> None:
         if reason := needs_row_access(loss):
@@ -189,13 +180,29 @@ class PartitionedRows(Rows):
         """Call job(part, index, fingerprint) on every part, and combine in a fixed order."""
 
     def source(self) -> _core.RowSource:
-        return _core.remote.RemoteRows(self, self.n_samples, self._survey.stored, self._typical_row)
+        return _core.remote.RemoteRows(
+            self, self.n_samples, self._survey.stored, self._typical_row, True
+        )
 
     def some_targets(self) -> MemoryRows:
         return self._survey.target_sample()
 
     def sum(self, request: tuple[Any, ...]) -> Floats | None:
-        return self._fold(partial(self._reader.apply, partial(_sum, request)), _add_sums)
+        return self._fold(partial(self._reader.apply, partial(sum_part, request)), add_sums)
+
+    def sample(self, n_parameters: int) -> _core.RowSource | None:
+        """Return a share of each part's rows to find a start on; None if that would not pay."""
+        stored = self._survey.stored
+        share = sample_share(self.n_samples, stored, n_parameters, self._on_cluster)
+        if not share:
+            return None
+        held = self._hold(partial(self._reader.apply, partial(thin, share=share)))
+        sizes = int(share * self.n_samples), int(share * stored)
+        return _core.remote.RemoteRows(held, *sizes, self._typical_row, False)
+
+    def _hold(self, job: Callable[[Part, int, Any], MemoryRows | None]) -> Summable:
+        """Keep the small rows that `job` makes of each part, for passes over them alone."""
+        return HeldParts(self._fold(partial(_listed, job), _join_lists) or [])
 
     def check_finite(self) -> None:
         self.collect(_check_finite)
@@ -205,7 +212,7 @@ class PartitionedRows(Rows):
         return self._fold(partial(self._reader.apply, partial(_listed, job)), _join_lists) or []
 
     def map(self, change: Callable[[MemoryRows], MemoryRows]) -> Self:
-        """Return these rows with `change`, which must leave X alone, applied at each reading."""
+        """Return these rows with `change` applied to each part at each reading."""
         other = copy(self)
         other._reader = replace(self._reader, changes=(*self._reader.changes, change))
         other._weight = None
