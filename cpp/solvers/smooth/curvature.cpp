@@ -145,7 +145,7 @@ bool Curvature::improve() {
 // The rows of a sample are among all rows, and curvature changes by at most e^(reach / 2).
 double Curvature::slack() const {
   if (!is_hessian() || built_damping_ > kLeastDamping) return kInfinity;
-  return weight_ / built_weight_ * std::exp(drift_ / 2);
+  return overweight() * std::exp(drift_ / 2);
 }
 
 double Curvature::size_of_terms(View x) const {

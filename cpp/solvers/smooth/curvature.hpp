@@ -37,6 +37,8 @@ class Curvature {
   // Makes the next model better in any way that is left; false if there is none.
   bool improve();
 
+  // How many times its true share a row has in the model.
+  double overweight() const { return model() == Model::sampled ? weight_ / built_weight_ : 1; }
   // The decrement under the true Hessian is at most this many times that under the model.
   double slack() const;
   // An upper bound on the decrement from the penalty alone, or infinity.

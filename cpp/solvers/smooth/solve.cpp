@@ -17,7 +17,7 @@ namespace {
 constexpr Index kInnerIterations = 1000;
 // The gap over the decrement: 1/2 for a parabola, and at most this within the loss's reach.
 constexpr double kGapPerDecrement = 0.62;
-// A decrement below this share of the first value, with steps that stay long, is a run to infinity.
+// A decrement below this share of the risk, with steps that stay long, is a run to infinity.
 constexpr double kVanished = 1e-15;
 // Steps in a row that fail to lower the least decrement so far or, visibly, the value.
 constexpr Index kPatience = 12;
@@ -186,8 +186,9 @@ class Solver {
   }
 
   // The local model can be trusted only if its steps leave the rows' curvatures much as they are:
-  // one far-out row can supply nearly all of the Hessian now and none of it a step later.
-  bool model_holds() const { return rough_ || reach_ <= 1; }
+  // one far-out row can supply nearly all of the Hessian now and none of it a step later. A
+  // sample that has such a row overweights it, and shortens the step as much.
+  bool model_holds() const { return rough_ || reach_ * curvature_.overweight() <= 1; }
 
   double gap() const { return std::min(proven_gap_, model_holds() ? local_gap_ : kInfinity); }
 
@@ -201,8 +202,13 @@ class Solver {
     return in_reaches(risk_.sum({.x = point_.x, .gradient = false, .step = step}).reach);
   }
 
+  // Losses that may lack a minimum are pure numbers, near 1 for a useless model.
+  bool vanished() const {
+    return decrement_ <= kVanished * std::min(first_value_, std::max(scale_, 1.0));
+  }
+
   bool separated() {
-    if (!traits_.may_lack_minimum || rough_ || decrement_ > kVanished * first_value_) return false;
+    if (!traits_.may_lack_minimum || rough_ || !vanished()) return false;
     Vector penalised_part = direction_;
     for (Index j = 0; j < risk_.size(); ++j) penalised_part[j] *= risk_.l2[j] > 0;
     return reach_ > 1 && reach_of(penalised_part) < 0.1;
@@ -212,8 +218,8 @@ class Solver {
     const bool near = decrement_ <= target();
     if (near) curvature_.drop_damping();
     // The last step stands in for the next one, unless the answer turns on the difference.
-    const bool vanished = decrement_ <= kVanished * first_value_;
-    if (!model_holds() && proven_gap_ > target() && (vanished || local_gap_ <= target())) {
+
+    if (!model_holds() && proven_gap_ > target() && (vanished() || local_gap_ <= target())) {
       reach_ = reach_of(direction_);
       if (separated()) return kSeparated;
     }
