@@ -12,6 +12,7 @@ import sklearn
 import sklearn.linear_model
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -100,6 +101,28 @@ def test_the_deprecated_penalty_is_honoured(old, new):
     with pytest.warns(FutureWarning, match="penalty"):
         model = lm.LogisticRegression(**old).fit(X, Y)
     assert_array_equal(model.coef_, lm.LogisticRegression(**new).fit(X, Y).coef_)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_an_overruled_parameter_is_pointed_out():
+    with pytest.warns(UserWarning, match="overrules the L1 ratio"):
+        lm.LogisticRegression("l2", l1_ratio=0.5).fit(X, Y)
+
+
+def test_held_out_rows_may_lack_a_class():
+    fold = (np.arange(150), np.flatnonzero(Y == 2))
+    model = lm.LogisticRegressionCV(Cs=[1], cv=[fold], scoring="neg_brier_score").fit(X, Y)
+    assert_allclose(model.scores_[2], -np.mean(model.predict_proba(X[Y == 2])[:, 0] ** 2))
+
+
+def test_weights_are_routed_to_the_scorer():
+    expected = lm.LogisticRegressionCV(scoring="neg_log_loss").fit(X, Y, EXPOSURE)
+    score = expected.score(X, Y, EXPOSURE)
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = get_scorer("neg_log_loss").set_score_request(sample_weight=True)
+        model = lm.LogisticRegressionCV(scoring=scorer).fit(X, Y, EXPOSURE)
+        assert_allclose(model.scores_[2], expected.scores_[2])
+        assert model.score(X, Y, EXPOSURE) == score
 
 
 def test_callbacks_see_each_iteration():

@@ -208,6 +208,12 @@ def test_bad_labels_and_weights_are_named(y, weight, cause):
         lm.LogisticRegression().fit(X, y, weight)
 
 
+@pytest.mark.parametrize("model", [lm.Lasso(), lm.Ridge(), lm.RidgeCV()], ids=repr)
+def test_an_overflow_gives_no_model(model):
+    with pytest.raises(ValueError, match="overflow"):
+        model.fit(X * 2e307, Y)
+
+
 def test_columns_in_another_order():
     model = lm.Ridge().fit(FORMS["pandas"], Y)
     with pytest.raises(ValueError, match="same order"):

@@ -23,6 +23,8 @@ def _gram_about_bulk(X: Matrix, weight: Floats | None) -> tuple[Floats, Floats]:
         return np.zeros((size, size)), np.zeros(size - 1)
     rows = MemoryRows(X, np.zeros((1, n_samples)), weight, None, 1).by_rows()
     hessian, centre = Risk(rows, Squared())._objective().centred_hessian(np.zeros(size))
+    if not np.isfinite(hessian).all():
+        raise ValueError("the squares of X overflow. Rescale it")
     hessian *= total / 2
     return hessian.reshape(size, size), centre if len(centre) else np.zeros(size - 1)
 

@@ -86,13 +86,15 @@ class LinearEstimator(BaseEstimator):  # type: ignore[misc]
         return result
 
     def _report(self, results: Sequence[Result]) -> None:
-        """Print the results if `verbose`, and warn of the first failure among them."""
+        """Print the results if `verbose`, and report the first failure among them."""
         name = type(self).__name__
         if getattr(self, "verbose", 0):
             for result in results:
                 print(f"[{name}] {result.method}, {result.nit} iterations: {result.message}")
         enough = min(_PROMISED_GAP, getattr(self, "tol", None) or _PROMISED_GAP)
         for result in results:
+            if result.status == Status.non_finite:
+                raise ValueError(f"{name} overflowed: X or y is too large. Rescale it")
             close = result.status == Status.stalled and (result.gap or np.inf) <= enough
             if not (result.success or close):
                 message = f"{name} did not converge ({result.status}): {result.message}"
@@ -134,7 +136,7 @@ class LinearEstimator(BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         coef = self.coef_.toarray() if is_sparse(self.coef_) else self.coef_
         coef = np.array(coef, np.float64, copy=None, order="C", ndmin=2)
-        intercept = np.full(len(coef), self.intercept_, np.float64)
+        intercept = np.full(len(coef), getattr(self, "intercept_", 0.0), np.float64)
         classes, needs_offset = (
             getattr(self, "classes_", None),
             getattr(self, "_needs_offset", False),

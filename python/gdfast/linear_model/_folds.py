@@ -55,7 +55,8 @@ class CrossValidated(LinearEstimator):
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(self, method, **weights, **extra)
-            return routed["splitter"]["split"], routed["scorer"]["score"] if self._scorer() else {}
+            for_scorer = routed["scorer"]["score"] if self._scorer() else {}
+            return routed["splitter"].get("split", {}), for_scorer
         if extra:
             raise ValueError(
                 f"Passing extra keyword arguments to {type(self).__name__}.{method} is only "

@@ -1,6 +1,7 @@
 """Logistic and softmax regression."""
 
 import warnings
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -80,13 +81,18 @@ class LogisticModel(SparsifyMixin, LinearClassifier):
             raise ValueError("l1_ratio must be specified when penalty is elasticnet")
         return l1_ratio
 
-    def _warn_of_penalty(self) -> None:
-        if self.penalty != "deprecated":
-            message = (
-                "'penalty' was deprecated in scikit-learn 1.8. For 'l2' set the L1 ratio to 0, "
-                "for 'l1' set it to 1, and for None set C to infinity"
-            )
-            warnings.warn(message, FutureWarning, stacklevel=3)
+    def _warn_of_penalty(self, ratios: Sequence[float | None]) -> None:
+        if self.penalty == "deprecated":
+            return
+        message = (
+            "'penalty' was deprecated in scikit-learn 1.8. For 'l2' set the L1 ratio to 0, "
+            "for 'l1' set it to 1, and for None set C to infinity"
+        )
+        warnings.warn(message, FutureWarning, stacklevel=3)
+        if self.penalty is None and getattr(self, "C", 1.0) not in (1.0, np.inf):
+            warnings.warn("penalty=None overrules C", stacklevel=3)
+        if any(ratio and ratio != self._ratio_for_penalty(ratio) for ratio in ratios):
+            warnings.warn(f"penalty={self.penalty!r} overrules the L1 ratio", stacklevel=3)
 
     def _fitted_attributes(self, x: Floats, dtype: Any = np.float64) -> dict[str, Any]:
         """Return `coef_` and `intercept_` for a parameter vector."""
@@ -173,7 +179,7 @@ class LogisticRegression(CallbackSupportMixin, LogisticModel):  # type: ignore[m
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model to X and labels of any type."""
         X, y = self._begin_fit(X, y)
-        self._warn_of_penalty()
+        self._warn_of_penalty([self.l1_ratio])
         rows = classification_rows(X, y, sample_weight)
         rows = weigh_classes(rows, class_weights(rows, self.class_weight))
         C = np.inf if self.penalty is None else self.C

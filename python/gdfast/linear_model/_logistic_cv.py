@@ -156,8 +156,8 @@ class LogisticRegressionCV(LogisticModel, CrossValidated):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Choose the penalty and fit the model. `params` are routed to `cv` and `scoring`."""
         X, y = self._begin_fit(X, y)
-        self._warn_of_penalty()
         given = self._given_ratios()
+        self._warn_of_penalty(given)
         ratios = np.array([self._ratio_for_penalty(ratio) for ratio in given], float)
         for_splitter, for_scorer = self._route("fit", sample_weight, params)
         if self.scoring in ("warn", None):
@@ -217,10 +217,16 @@ class LogisticRegressionCV(LogisticModel, CrossValidated):
             weight = as_weights(metadata.get("sample_weight"), len(labels))
             return np.reshape(np.average(values, axis=1, weights=weight), tables.shape[:2])
         model, scorer, scores = LogisticRegression(), self._scorer(), []
-        # A named score takes 1 as the positive label, so it gets the class numbers.
+        # A named score takes 1 as the positive label, so it gets class numbers.
         model.classes_ = (
             np.arange(len(self.classes_)) if isinstance(scoring, str) else self.classes_
         )
+        absent = np.setdiff1d(np.arange(len(self.classes_)), labels)
+        if absent.size and isinstance(scoring, str):
+            # It learns of classes that the fold lacks from rows of no weight.
+            weight = metadata.get("sample_weight", np.ones(len(labels)))
+            metadata = metadata | {"sample_weight": np.append(weight, 0 * absent)}
+            X, labels = X[np.append(np.arange(len(labels)), 0 * absent)], np.append(labels, absent)
         for table in flat:
             model.__dict__.update(self._fitted_attributes(table))
             scores.append(scorer(model, X, model.classes_[labels], **metadata))
