@@ -110,16 +110,25 @@ std::pair<Vector, Vector> column_moments(Risk risk) {
   return {std::move(moments.mean), std::move(moments.square)};
 }
 
-std::tuple<Vector, double, double> learn_stream(const Risk& risk, Vector x, double rows,
-                                                double loss, double squared_slope, Vector mean,
-                                                Vector variance, double mean_weight, bool shuffle,
+std::tuple<Vector, Vector, double> learn_stream(const Risk& risk, Vector x, double rows,
+                                                const Vector& recent, Vector mean, Vector variance,
+                                                double mean_weight, bool shuffle,
                                                 std::uint64_t seed) {
   require_one_output(risk, x);
-  require(std::ssize(mean) == risk.layout.features && variance.size() == mean.size(), "wrong size");
-  StreamState state = stream_epoch(risk, {std::move(x), rows, loss, squared_slope},
-                                   {std::move(mean), std::move(variance)}, mean_weight,
+  require(recent.size() == 2 && std::ssize(mean) == risk.layout.features &&
+              variance.size() == mean.size(),
+          "wrong size");
+  StreamState state = stream_epoch(risk, {std::move(x), rows, recent[0], recent[1]},
+                                   {std::move(mean), std::move(variance), mean_weight},
                                    sampling_for(shuffle), seed);
-  return {std::move(state.x), state.loss, state.squared_slope};
+  return {std::move(state.x), {state.loss, state.squared_slope}, state.time};
+}
+
+double shrink_in_place(py::array_t<double, py::array::c_style> coef, const Array& moments,
+                       double weight, double curvature, double l2, double l1, double time) {
+  require(moments.size() == 3 * coef.size(), "wrong size");
+  return shrink_absent(Span(coef.mutable_data(), coef.size()), View(moments.data(), moments.size()),
+                       weight, curvature, l2, l1, time);
 }
 
 }  // namespace
@@ -136,6 +145,7 @@ void bind_stochastic(py::module_ module) {
       .def("state", &learner_state);
   module.def("column_moments", &column_moments, ReleaseGil());
   module.def("stream_epoch", &learn_stream, ReleaseGil());
+  module.def("shrink_absent", &shrink_in_place);
 }
 
 }  // namespace gdfast

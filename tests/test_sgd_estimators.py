@@ -238,3 +238,19 @@ NOT_REPETITION = {
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("size", [20, 3000])
+def test_auto_partial_fit_nears_the_optimum_on_wide_text(size):
+    rng = np.random.default_rng(0)
+    words = rng.zipf(1.2, (3000, 20)) % 30_000
+    text = sp.csr_array((np.full(words.size, 0.2), (np.arange(words.size) // 20, words.ravel())))
+    signal = text @ rng.standard_normal(text.shape[1])
+    y = signal + rng.logistic(size=3000) / 3 > np.quantile(signal, 0.75)
+
+    def objective(model):
+        margins = np.where(y, 1, -1) * model.decision_function(text)
+        return np.logaddexp(0, -margins).mean() + 1e-3 * np.sum(model.coef_**2) / 2
+
+    model = stream(SGDClassifier("log_loss", alpha=1e-3), text, y, size, 3, classes=[False, True])
+    assert objective(model) < 1.03 * objective(sk.LogisticRegression(C=1 / 3).fit(text, y))

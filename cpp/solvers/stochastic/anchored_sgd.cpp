@@ -100,19 +100,15 @@ class AnchoredEpochs {
   }
 
  private:
-  // Completes the gradient, and shortens a step that would overshoot the batch's own minimum.
+  // Adds the batch's gradient at x, and proposes a move.
   void find_move(View x, const Draws& batch, double step, Span gradient, Span move) {
-    const bool curved = rows_ && rows_->risk.loss.traits.smooth;
-    if (curved) {
+    if (rows_ && rows_->risk.loss.traits.smooth) {
       rows_->survey(x, batch, gradient);
+      propose_within_batch(metric_, *rows_, batch, x, gradient, step, move);
     } else {
       samples_.add_gradient(x, batch, 1, gradient);
+      metric_.propose(x, gradient, step, move);
     }
-    const double modelled = metric_.propose(x, gradient, step, move);
-    if (!curved) return;
-    const double actual = rows_->curvature_along(batch, move);
-    if (actual > modelled && modelled > 0)
-      metric_.propose(x, gradient, step * modelled / actual, move);
   }
 
   void record(Vector x, double step, Run& history) {

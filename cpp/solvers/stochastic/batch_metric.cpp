@@ -145,4 +145,12 @@ void BatchMetric::confine(Span x, double step) {
   }
 }
 
+double propose_within_batch(BatchMetric& metric, const RiskSamples& samples, const Draws& batch,
+                            View x, View gradient, double step, Span p) {
+  const double modelled = metric.propose(x, gradient, step, p);
+  const double actual = samples.curvature_along(batch, p);
+  if (actual > modelled && modelled > 0) metric.propose(x, gradient, step *= modelled / actual, p);
+  return step;
+}
+
 }  // namespace gdfast

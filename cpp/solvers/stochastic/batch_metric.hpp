@@ -1,7 +1,7 @@
 // A model M of the Hessian, in which a step from a batch's gradient has no units.
 #pragma once
 
-#include "objectives/risk.hpp"
+#include "solvers/stochastic/risk_samples.hpp"
 
 namespace gdfast {
 
@@ -24,6 +24,8 @@ class BatchMetric {
 
   // The trace of inv(M) times the loss's Hessian, which measures the noise of one row's step.
   double dimension() const { return dimension_; }
+  // In the diagonal form: one over the curvature of parameter j.
+  double inverse(Index j) const { return inverse_[j]; }
 
  private:
   double propose_diagonal(View x, View gradient, double step, Span p);
@@ -38,5 +40,10 @@ class BatchMetric {
   Vector total_;
   double dimension_ = 0;
 };
+
+// As `propose`, but shortens a step that would overshoot the minimum of the last surveyed batch.
+// Returns the step that it took.
+double propose_within_batch(BatchMetric& metric, const RiskSamples& samples, const Draws& batch,
+                            View x, View gradient, double step, Span p);
 
 }  // namespace gdfast

@@ -63,12 +63,21 @@ def stream_epoch(
     risk: Risk,
     x: Floats,
     rows: float,
-    loss: float,
-    squared_slope: float,
+    recent: Floats,
     mean: Floats,
     variance: Floats,
     mean_weight: float,
     shuffle: bool,
     seed: int,
     /,
-) -> tuple[Floats, float, float]: ...
+) -> tuple[Floats, Floats, float]: ...
+def shrink_absent(
+    coef: Floats,
+    moments: Floats,
+    weight: float,
+    curvature: float,
+    l2: float,
+    l1: float,
+    time: float,
+    /,
+) -> float: ...

@@ -148,12 +148,12 @@ class BaseSGD(SparsifyMixin, LinearEstimator):
             return _core.Loss("perceptron", 0.0)
         return self._loss()._kernel()
 
-    def _risk(self, rows: Rows, factor: Floats | float = 1.0) -> Risk:
+    def _risk(self, rows: Rows, factor: float = 1.0) -> Risk:
         """Return the risk with the penalties times `factor`."""
         alpha = 0.0 if self.penalty is None else float(self.alpha)
         ratio = float(self.l1_ratio or 0) if self.penalty == "elasticnet" else self.penalty == "l1"
         l2, l1 = alpha * (1 - ratio) / 2, alpha * ratio
-        return Risk(rows, self._loss(), l2 and l2 * factor, l1 and l1 * factor, self.fit_intercept)
+        return Risk(rows, self._loss(), l2 * factor, l1 * factor, self.fit_intercept)
 
     def _options(self) -> Options:
         # max_iter counts epochs of plain SGD, which says nothing about another solver's needs.
@@ -265,10 +265,21 @@ class BaseSGD(SparsifyMixin, LinearEstimator):
         n_features = progress.coef.shape[1] if isinstance(places, slice) else len(places)
         most, seed, kernel = 0, self._seed() + updates, self._kernel()
         for k, problem in enumerate(self._problems(rows)):
-            risk = self._risk(problem, chunk.arrears if chunk else 1.0)
+            risk = self._risk(problem)
             objective = risk._objective(kernel)
-            task = Task(k, objective, places, n_features, bool(self.fit_intercept), risk._has_l1,
-                        int(self.average), bool(self.shuffle), seed, updates)  # fmt: skip
+            penalties = float(risk.l2), float(risk.l1)
+            task = Task(
+                k,
+                objective,
+                places,
+                n_features,
+                bool(self.fit_intercept),
+                penalties,
+                int(self.average),
+                bool(self.shuffle),
+                seed,
+                updates,
+            )
             if chunk:
                 runs.append(StreamRun(task, progress, chunk, n_rows))
             else:
@@ -277,10 +288,10 @@ class BaseSGD(SparsifyMixin, LinearEstimator):
                 runs.append(ScheduledRun(task, progress, schedule, tracked, mask))
             score = None if held_out is None else self._scorer(held_out, k)
             most = max(most, self._train(runs[-1], self.max_iter if whole else 1, score))
-        for run in runs:
-            run.commit()
         if chunk:
             chunk.commit()
+        for run in runs:
+            run.commit()
         self.n_iter_, self.t_ = most, float(updates + most * n_rows + 1)
         if whole and self.tol is not None and most == self.max_iter:
             message = (

@@ -22,8 +22,8 @@ class Progress:
     # The sum of the averaged iterates, with the intercept last, and their number.
     total: Floats
     averaged: Floats
-    # For learning_rate="auto": the recent means of the loss and of its squared slope; each column's
-    # mean and variance, and the weight of the stream when they were last brought up to date.
+    # For learning_rate="auto": recent means of the loss and of its squared slope; each
+    # column's mean and variance, and the stream's weight when they were last brought up to date.
     recent: Floats
     columns: Floats
     weight: float = 0.0

@@ -25,7 +25,7 @@ class Task:
     places: slice | np.ndarray
     n_features: int  # among them
     fit_intercept: bool
-    has_l1: bool
+    penalties: tuple[float, float]  # l2 and l1
     average_from: int  # 0 for no averaging
     shuffle: bool
     seed: int
@@ -85,7 +85,7 @@ class ScheduledRun(Run):
             # The spare coefficient tells by how much the absent columns decay.
             self.start = np.concatenate([self.start[:n], [1.0], self.start[n:]])
         hidden, threshold = self.start, 0.0
-        if task.has_l1 and progress.taken.size:
+        if task.penalties[1] and progress.taken.size:
             hidden, threshold = self.start.copy(), progress.threshold[k]
             hidden[:n] += progress.taken[k]
         self.learner = _core.stochastic.Learner(
@@ -125,7 +125,7 @@ class ScheduledRun(Run):
         hidden, threshold, total, progress.averaged[k] = self.learner.state()
         if self.narrow:
             progress.coef[k] *= hidden[n]
-        if self.task.has_l1:
+        if self.task.penalties[1]:
             if not progress.taken.size:
                 progress.taken = np.zeros(progress.coef.shape)
             progress.taken[k] = np.clip(hidden[:n], -threshold, threshold)
@@ -158,9 +158,7 @@ class Chunk:
         plain = Risk(rows, Squared(), fit_intercept=fit_intercept)
         mean, variance = _core.stochastic.column_moments(plain._objective())
         old = progress.columns[:, places] if progress.columns.size else np.zeros((3, len(mean)))
-        # A column that was left out of some calls makes up for the penalty that it missed.
-        self.arrears = (self.weight - old[2]) / own_weight
-        if (old[2] < progress.weight).any():
+        if (old[2] < progress.weight).any():  # columns that some calls left out were zero there
             old = _pooled(old, 0.0, 0.0, np.full(len(mean), progress.weight))
         self.old = old
         self.columns = _pooled(old, mean, variance, np.full(len(mean), self.weight))
@@ -187,45 +185,53 @@ class Chunk:
 
 
 class StreamRun(Run):
-    """Steps that suit data in any units; cpp/solvers/stochastic/stream.cpp describes them."""
+    """Steps that suit data in any units; cpp/solvers/stochastic/stream.cpp describes them.
+
+    The chunk must be committed first.
+    """
 
     def __init__(self, task: Task, progress: Progress, chunk: Chunk, n_rows: int) -> None:
         super().__init__(task, progress)
         self.chunk, self.n_rows = chunk, n_rows
         self.x = chunk.rescaled(self.start, task.fit_intercept)
-        self.loss, self.squared_slope = progress.recent[task.k]
-        self.updates, self.averaged = task.updates, 0
+        self.recent = progress.recent[task.k]
+        self.updates, self.averaged, self.time = task.updates, 0, 0.0
         self.total = np.zeros(len(self.x)) if task.average_from else EMPTY
 
     def epoch(self) -> float:
         task, chunk = self.task, self.chunk
-        self.x, self.loss, self.squared_slope = _core.stochastic.stream_epoch(
+        self.x, self.recent, time = _core.stochastic.stream_epoch(
             task.objective,
             self.x,
             self.updates,
-            self.loss,
-            self.squared_slope,
+            self.recent,
             chunk.columns[0],
             chunk.columns[1],
             chunk.weight / chunk.n_rows,
             task.shuffle,
             task.seed + self.updates,
         )
-        self.updates += self.n_rows
+        self.updates, self.time = self.updates + self.n_rows, self.time + time
         if 0 < task.average_from <= self.updates:
             # The last iterate of an epoch stands for all of them.
             count = min(self.n_rows, self.updates - task.average_from + 1)
             self.total += count * self.x
             self.averaged += count
-        return self.loss if np.isfinite(self.x).all() else np.nan
+        return float(self.recent[0]) if np.isfinite(self.x).all() else np.nan
 
     def point(self) -> Floats:
         return self.x
 
     def commit(self) -> None:
-        progress, k = self.progress, self.task.k
-        progress.recent[k] = self.loss, self.squared_slope
-        if self.task.average_from:
+        super().commit()
+        progress, task, k = self.progress, self.task, self.task.k
+        loss, squared_slope = progress.recent[k] = self.recent
+        if task.average_from:
             progress.total[k, : len(self.x)] += self.total
             progress.averaged[k] += self.averaged
-        super().commit()
+        if not isinstance(task.places, slice) and loss > 0:
+            curvature = progress.weight / progress.n_rows * squared_slope / (2 * loss)
+            stream = progress.columns, progress.weight, curvature
+            progress.intercept[k] += _core.stochastic.shrink_absent(
+                progress.coef[k], *stream, *task.penalties, self.time
+            )
