@@ -69,7 +69,8 @@ Outcome literal_sgd(Objective& objective, Samples& samples, Vector x0, const Set
   if (const auto verdict = judge.convex() ? std::nullopt : judge.check(point, nullptr)) {
     return run.finish(point, *verdict);
   }
-  Divergence divergence(judge.whole(point), schedule.constant());
+  const double start = judge.whole(point);
+  Divergence divergence(start, schedule.constant());
 
   while (run.may_continue()) {
     // Recording evaluates the objective, which belongs on the calling thread.
@@ -94,6 +95,10 @@ Outcome literal_sgd(Objective& objective, Samples& samples, Vector x0, const Set
     if (const auto verdict = judge.check(point, &next)) return run.finish(point, *verdict);
   }
   evaluate_start();
+  // Noise can raise a risk, but not a hundredfold.
+  if (rows && divergence.rising() && judge.whole(point) > 100 * start) {
+    return run.finish(point, divergence.verdict(run.iterations()));
+  }
   Verdict verdict = judge.conclude(point);
 
   if (verdict.status == Status::stalled && schedule.constant()) {

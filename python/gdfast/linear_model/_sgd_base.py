@@ -252,7 +252,9 @@ class BaseSGD(SparsifyMixin, LinearEstimator):
                 rows = replace(rows, weight=mask if rows.weight is None else mask * rows.weight)
         elif not self.average and (automatic or not has_l1):
             rows, places = narrowed(rows, spare=not automatic)
-        if self.average and not progress.total.size:
+        if not self.average:
+            progress.total, progress.averaged = EMPTY, np.zeros(len(progress.coef))
+        elif not progress.total.size:
             progress.total = np.zeros((len(progress.coef), progress.coef.shape[1] + 1))
         chunk = (
             Chunk(_targetless(rows), places, progress, self.fit_intercept) if automatic else None
