@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 
+import dask.array as da
 import joblib
 import numpy as np
 import pytest
@@ -138,6 +139,23 @@ def test_callbacks_see_each_iteration():
     model = lm.LogisticRegression(C=np.inf).set_callbacks(Recorder()).fit(X, Y)
     assert len(scores) == model.n_iter_[0] + 1
     assert scores[0] < scores[-1] == pytest.approx(max(scores))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lm.RobustRegressor(scale=2.0),
+        lm.Ridge([1, 50]),
+        lm.LogisticRegression(),
+        lm.GammaRegressor(),
+    ],
+    ids=repr,
+)
+def test_scores_on_dask_collections(model):
+    y = np.column_stack([Y, COUNTS]) if isinstance(model, lm.Ridge) else Y
+    lazy = [da.from_array(each, chunks=size) for each, size in ((X, 40), (y, 70), (EXPOSURE, 50))]
+    expected = clone(model).fit(X, y, EXPOSURE).score(X, y, EXPOSURE)
+    assert model.fit(*lazy).score(*lazy) == pytest.approx(expected, abs=1e-4)
 
 
 def test_importing_without_scikit_learn_says_what_to_install():

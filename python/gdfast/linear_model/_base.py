@@ -73,7 +73,7 @@ class LinearEstimator(BaseEstimator):  # type: ignore[misc]
         # One of its iterations may be a full Newton step, and one of ours a cheap pass.
         max_iter = getattr(self, "max_iter", None)
         if max_iter is not None and max_iter <= _AMPLE_ITERATIONS:
-            max_iter = int(max_iter) ** 2 if int(max_iter) ** 2 < _AMPLE_ITERATIONS else None
+            max_iter = int(max_iter) ** 3 if int(max_iter) ** 3 < _AMPLE_ITERATIONS else None
         return Options(_PROMISED_GAP * tightening, max_iter)
 
     def _bounds(self) -> tuple[float, None] | None:

@@ -1,5 +1,6 @@
 """Least squares with no penalty or an L2 penalty."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from gdfast._arrays import Floats, as_weights
 from gdfast._centred import CentredRows
 from gdfast._checks import check_non_negative
 from gdfast._losses import Squared
+from gdfast._problem import Options
 from gdfast._result import Result
 from gdfast._risk import Risk
 from gdfast._row_jobs import total_weight
@@ -128,6 +130,10 @@ class _Ridge(LinearEstimator):
         self.positive = positive
         self.random_state = random_state
 
+    def _options(self) -> Options:
+        # scikit-learn's usual solvers are direct, and exact whatever `max_iter` says.
+        return replace(super()._options(), max_iter=None)
+
     def _fit_rows(self, rows: Rows, X: Any, y_ndim: int) -> Self:
         results = fit_targets(self, rows, np.ravel(self.alpha) / total_weight(rows))
         self._store_targets(results, X, y_ndim)
@@ -148,9 +154,9 @@ class Ridge(MultiOutputMixin, LinearRegressor, _Ridge):  # type: ignore[misc]
     fit_intercept : bool
     positive : bool
         Keep the coefficients at or above zero.
-    tol, max_iter
-        See docs/scikit-learn.md. Dense problems are solved to rounding.
-    copy_X, solver, random_state
+    tol : float
+        See docs/scikit-learn.md.
+    copy_X, max_iter, solver, random_state
         Accepted, with no effect.
 
     Attributes

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from gdfast import _remote
 from gdfast._arrays import Floats
 from gdfast._checks import check_number, check_positive
 from gdfast._losses import JointHuber, Quantile, RobustLoss, Tukey, Welsch
@@ -194,10 +195,13 @@ class RobustRegressor(LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model, and the scale unless it was given."""
         X, y = self._begin_fit(X, y)
-        rows = regression_rows(X, y, Tukey(), sample_weight)
-        l2, l1 = self.alpha * (1 - self.l1_ratio) / 2, self.alpha * self.l1_ratio
+        if self.scale is None and _remote.is_dask(X):
+            raise ValueError("estimating the scale needs the rows in memory; give scale=")
         # Tukey's loss is r^2 / 2 near zero, so its penalties are known before the scale is.
-        first = Risk(rows, Tukey(), l2, l1, self.fit_intercept)._robust_fit
+        pilot = Tukey() if self.scale is None else Tukey()._for_scale(self.scale)
+        rows = regression_rows(X, y, pilot, sample_weight)
+        l2, l1 = self.alpha * (1 - self.l1_ratio) / 2, self.alpha * self.l1_ratio
+        first = Risk(rows, pilot, l2, l1, self.fit_intercept)._robust_fit
         scale = self.scale or first.scale
         loss: RobustLoss = (Tukey() if self.loss == "tukey" else Welsch())._for_scale(scale)
         threshold = loss._efficient * scale
