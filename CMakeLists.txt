@@ -36,6 +36,7 @@ pybind11_add_module(_core
   cpp/data/checksum.cpp
   cpp/data/dataset.cpp
   cpp/data/matrix.cpp
+  cpp/kernels/cholesky.cpp
   cpp/kernels/sparse_products.cpp
   cpp/losses/loss.cpp
   cpp/objectives/duality.cpp
@@ -58,6 +59,7 @@ target_link_libraries(_core PRIVATE xsimd Threads::Threads)
 
 gdfast_add_kernel_libraries(_core)
 gdfast_add_kernels(
+  cpp/kernels/cholesky_tiles.cpp
   cpp/kernels/dense_gram.cpp
   cpp/kernels/dense_products.cpp
   cpp/kernels/row_losses.cpp

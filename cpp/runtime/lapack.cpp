@@ -4,8 +4,11 @@
 #include <atomic>
 #include <stdexcept>
 
+#include "kernels/cholesky.hpp"
 #include "kernels/vectors.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/interrupt.hpp"
+#include "runtime/pool.hpp"
 
 namespace gdfast {
 namespace {
@@ -30,7 +33,6 @@ class Routine {
 
 using Flag = const char*;
 using Size = const int*;
-Routine<Flag, Size, double*, Size, int*> dpotrf("dpotrf");
 Routine<Flag, Size, double*, Size, int*, int*, const double*, double*, int*> dpstrf("dpstrf");
 Routine<Flag, Flag, Size, double*, Size, double*, double*, Size, int*, Size, int*> dsyevd("dsyevd");
 Routine<Size, Size, double*, Size, double*, double*, Size, int*> dgeqrf("dgeqrf");
@@ -46,10 +48,25 @@ constexpr Flag kTriangle = "U";
 void set_lapack_loader(void* (*loader)(const char*)) { load = loader; }
 
 bool cholesky(Span matrix, Index n) {
-  const int size = static_cast<int>(n);
-  int info = 0;
-  if (n > 0) dpotrf(kTriangle, &size, matrix.data(), &size, &info);
-  return info == 0;
+  const Index padded = round_up(n, 8), stride = padded | 8;
+  Buffer buffer;
+  double* upper = buffer.reserve(padded * stride);
+  // Calls f on each entry of the lower triangle and its mirror image, in tiles that suit the cache.
+  const auto for_each_pair = [&](auto f) {
+    parallel_ranges(n, 256, [&](Index begin, Index end) {
+      for (Index top = begin; top < end; top += 16) {
+        for (Index i = top; i < n; ++i) {
+          for (Index j = top; j < std::min(top + 16, i + 1); ++j)
+            f(matrix[i * n + j], upper[j * stride + i]);
+        }
+      }
+    });
+  };
+  std::fill_n(upper, padded * stride, 0.0);
+  for_each_pair([](double lower, double& mirror) { mirror = lower; });
+  if (!upper_cholesky(upper, n, stride)) return false;
+  for_each_pair([](double& lower, double mirror) { lower = mirror; });
+  return true;
 }
 
 Index pivoted_cholesky(Span matrix, Index n, double tolerance, std::vector<Index>& order) {

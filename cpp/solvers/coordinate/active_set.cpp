@@ -55,7 +55,10 @@ bool ActiveSet::minimise(View x, View gradient, View l2, const Proximal& part, S
   decrease_ = 0;
   for (Index round = 0; round < 100 + size_; ++round) {
     // A sweep costs about as much as one update of the factor, and may save several.
-    for (Index sweeps = 0; sweep(part, z) && sweeps < 2 + size_ / 32;) ++sweeps;
+    Index changes = sweep(part, z, factor_.members().empty());
+    for (Index sweeps = 0; changes > 2 && sweeps < 2 + size_ / 64; ++sweeps) {
+      changes = sweep(part, z, true);
+    }
     while (!step_on_face(part, z)) continue;
     const double before = decrease_;
     decrease_ = -penalty_change(part, x, z, first_);
@@ -70,19 +73,20 @@ bool ActiveSet::minimise(View x, View gradient, View l2, const Proximal& part, S
   return false;
 }
 
-// Returns whether a parameter became free, or ceased to be.
-bool ActiveSet::sweep(const Proximal& part, Span z) {
+// Over all parameters, or those that are not free. Returns how many became free or ceased to be.
+Index ActiveSet::sweep(const Proximal& part, Span z, bool all) {
   if (size_ > 256) poll_interrupt();
-  bool changed = false;
+  Index changes = 0;
   for (Index j = 0; j < size_; ++j) {
     const Index p = first_ + j;
+    if (!all && is_free(part, p, z[j]) && diagonal(j) > kTiny) continue;
     const double best = best_coordinate(part, p, z[j], slope_[j], diagonal(j));
     if (best == z[j]) continue;
-    changed |= is_free(part, p, best) != is_free(part, p, z[j]);
+    changes += is_free(part, p, best) != is_free(part, p, z[j]);
     add_scaled(slope_, best - z[j], row(j));
     z[j] = best;
   }
-  return changed;
+  return changes;
 }
 
 // Follows the Newton direction of the free parameters, fixing each at the barrier that it meets,

@@ -28,7 +28,7 @@ class ActiveSet {
   View row(Index j) const { return View(hessian_).subspan(j * size_, size_); }
   double diagonal(Index j) const { return hessian_[j * size_ + j]; }
   void set_l2(View l2);
-  bool sweep(const Proximal& part, Span z);
+  Index sweep(const Proximal& part, Span z, bool all);
   bool step_on_face(const Proximal& part, Span z);
 
   Index first_, size_;

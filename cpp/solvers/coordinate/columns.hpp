@@ -1,4 +1,4 @@
-// Copies of some columns of X, in the layout that a solver needs.
+// Some columns of X, in the layout that a solver needs.
 #pragma once
 
 #include "objectives/risk.hpp"
@@ -6,23 +6,42 @@
 
 namespace gdfast {
 
-class ColumnCopier {
- public:
-  explicit ColumnCopier(const Matrix& X);
+// Column j is line `lines[j]` of a matrix that is stored by columns.
+struct Columns {
+  Matrix X;
+  std::vector<Index> lines;
 
-  // The number of values stored in these columns.
+  Index length(Index j) const {
+    return X.sparse() ? X.start(lines[j] + 1) - X.start(lines[j]) : X.rows;
+  }
+};
+
+// All lists of columns are ascending.
+class ColumnStore {
+ public:
+  explicit ColumnStore(const Matrix& X);
+
+  // The number of values in these columns.
   Index stored(std::span<const Index> columns) const;
 
-  // The ascending `columns`, valid until the next call. A dense copy is always by columns.
-  Matrix take(std::span<const Index> columns, bool by_rows);
+  // If X is stored by rows, each column is copied the first time that it is wanted.
+  Columns view(std::span<const Index> columns);
+
+  // A matrix that the pass can make a Gram matrix of, valid until the next call.
+  Matrix for_gram(std::span<const Index> columns);
 
  private:
-  Matrix take_dense(std::span<const Index> columns);
-  Matrix take_sparse(std::span<const Index> columns, bool by_rows);
+  struct Arrays {
+    Buffer values, indices, starts;
+  };
 
-  Matrix X_;
+  void transpose_sparse(std::span<const Index> columns);
+  Matrix sparse_rows(std::span<const Index> columns);
+
+  Matrix X_, copied_;
   std::vector<Index> counts_;  // sparse: of each column
-  Buffer values_, indices_, starts_;
+  std::vector<Index> line_;    // of each column in `copied_`, or -1
+  Arrays copied_arrays_, gram_arrays_;
 };
 
 // The risk with centred columns. In a sparse matrix only full columns far from zero need it, and if

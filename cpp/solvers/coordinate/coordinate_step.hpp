@@ -10,6 +10,10 @@ inline constexpr double kTie = 1e-12;
 
 inline double kink_of(const Proximal& part, Index j) { return part.penalised() ? part.l1[j] : 0; }
 
+inline int finite_bounds(const Proximal& part, Index j) {
+  return part.bounded() ? std::isfinite(part.lower[j]) + std::isfinite(part.upper[j]) : 0;
+}
+
 // Whether x is at neither a kink nor a bound.
 inline bool is_free(const Proximal& part, Index j, double x) {
   if (x == 0 && kink_of(part, j) > 0) return false;

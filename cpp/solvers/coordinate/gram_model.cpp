@@ -18,7 +18,8 @@ class GramModel final : public QuadraticModel {
   void evaluate(Point& point, bool curved, double damping) override {
     point.gradient.resize(point.x.size());
     const bool known = !anchor_x_.empty();
-    if (known && extrapolate(point)) return;
+    faithful = known && extrapolate(point);
+    if (faithful) return;
     const Gram kind = risk_.loss.traits.softmax ? Gram::pairs : Gram::pooled;
     Vector step = curved || known ? Vector() : origin_;
     add_scaled(step, -1, point.x);

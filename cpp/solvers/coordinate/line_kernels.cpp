@@ -16,6 +16,7 @@ GDFAST_INLINE void for_each_dense(const Matrix& X, Index line, double centre, Bo
     for (; i + 4 * kWidth <= n; i += 4 * kWidth) {
       GDFAST_UNROLL
       for (int way = 0; way < 4; ++way) {
+        prefetch(x + i + way * kWidth, 2048);
         body(way, i + way * kWidth, Whole{}, load(x + i + way * kWidth) - centre);
       }
     }
@@ -60,31 +61,38 @@ LineSums sums(const Matrix& X, Index line, double centre, const double* slope,
               const double* curvature) {
   if (X.sparse()) {
     return visit_sparse(X, [&](const auto* values, const auto* indices, const auto* starts) {
-      LineSums s;
-      for (Index p = starts[line], end = starts[line + 1]; p < end; ++p) {
-        const double x = values[p], curved = x * curvature[indices[p]];
-        s.gradient += x * slope[indices[p]];
-        s.coupling += curved;
-        s.square += curved * x;
-      }
-      return s;
+      LineSums s[2];
+      for_each_entry(starts[line], starts[line + 1], [&](int way, Index p) GDFAST_INLINE_LAMBDA {
+        const double x = values[p];
+        s[way % 2].linear += x * slope[indices[p]];
+        s[way % 2].square += x * curvature[indices[p]] * x;
+      });
+      return LineSums{s[0].linear + s[1].linear, s[0].square + s[1].square};
     });
   }
-  Batch gradient(0.0), coupling(0.0), square(0.0);
-  for_each_dense(X, line, centre, [&](int, Index i, auto lanes, Batch x) GDFAST_INLINE_LAMBDA {
-    const Batch curved = x * lanes.load(curvature + i);
-    gradient = xsimd::fma(x, lanes.load(slope + i), gradient);
-    coupling += curved;
-    square = xsimd::fma(curved, x, square);
+  Batch linear[2] = {0.0, 0.0}, square[2] = {0.0, 0.0};
+  for_each_dense(X, line, centre, [&](int way, Index i, auto lanes, Batch x) GDFAST_INLINE_LAMBDA {
+    linear[way % 2] = xsimd::fma(x, lanes.load(slope + i), linear[way % 2]);
+    square[way % 2] = xsimd::fma(x * lanes.load(curvature + i), x, square[way % 2]);
   });
-  return {xsimd::reduce_add(gradient), xsimd::reduce_add(coupling), xsimd::reduce_add(square)};
+  return {xsimd::reduce_add(linear[0] + linear[1]), xsimd::reduce_add(square[0] + square[1])};
+}
+
+void narrow(const Matrix& X, Index line, double centre, double factor, const double* weight,
+            float* out) {
+  visit_values(X, [&](const auto* values) {
+    const auto* x = values + line * X.stride;
+    for (Index i = 0, n = X.line_length(); i < n; ++i) {
+      out[i] = static_cast<float>((x[i] - centre) * weight[i] * factor);
+    }
+  });
 }
 
 }  // namespace
 
 template <>
 const LineKernels& kernel_table<LineKernels, kCompiledLevel>() {
-  static constexpr LineKernels table{dot, add, sums};
+  static constexpr LineKernels table{dot, add, sums, narrow};
   return table;
 }
 

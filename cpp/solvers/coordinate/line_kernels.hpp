@@ -6,9 +6,9 @@
 
 namespace gdfast {
 
-// Sums over a line x: of slope x, curvature x and curvature x^2.
+// Sums over a line x: of slope x and of curvature x^2.
 struct LineSums {
-  double gradient = 0, coupling = 0, square = 0;
+  double linear = 0, square = 0;
 };
 
 // `centre` is subtracted from a dense line, and ignored for a sparse one.
@@ -19,6 +19,9 @@ struct LineKernels {
               double* out);
   LineSums (*sums)(const Matrix& X, Index line, double centre, const double* slope,
                    const double* curvature);
+  // out = factor weight x, for a dense line.
+  void (*narrow)(const Matrix& X, Index line, double centre, double factor, const double* weight,
+                 float* out);
 };
 
 }  // namespace gdfast

@@ -1,7 +1,7 @@
 // A slow method's point is judged against the minimum itself, which Newton steps from that point
 // find at a small part of the method's cost. Where they cannot be had, the duality gap serves.
+#include "objectives/duality.hpp"
 #include "solvers/coordinate/coordinate_step.hpp"
-#include "solvers/coordinate/duality_pending.hpp"
 #include "solvers/coordinate/working_set.hpp"
 #include "solvers/judge.hpp"
 

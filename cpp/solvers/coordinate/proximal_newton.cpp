@@ -3,7 +3,6 @@
 #include "kernels/vectors.hpp"
 #include "runtime/sentence.hpp"
 #include "solvers/coordinate/coordinate_step.hpp"
-#include "solvers/coordinate/duality_pending.hpp"
 
 namespace gdfast {
 namespace {
@@ -15,25 +14,63 @@ constexpr double kRounding = 1e-14;
 // A step of an iterative model, when nothing better is on offer.
 constexpr double kMaxSweeps = 2000;
 
+// Whether the risk is convex and has a penalty or two bounds on every coefficient.
+bool is_confined(const Risk& risk) {
+  for (Index j = 0; j < risk.layout.outputs * risk.layout.width(); ++j) {
+    const bool held =
+        kink_of(risk.proximal, j) > 0 || risk.l2[j] > 0 || finite_bounds(risk.proximal, j) == 2;
+    if (!held && j % risk.layout.width() < risk.layout.features) return false;
+  }
+  return risk.loss.traits.convex;
+}
+
+// The most that may be gained along directions too flat for coordinate steps to notice. With r the
+// least slope, the gain is at most r^2 / (4 l2), and r times the room within the bounds. Where r is
+// far below l1, coefficients can only trade against each other, each by about its own size; few
+// directions are that flat, so those terms add in squares.
+double hidden_gain(const Risk& risk, const Point& point) {
+  const Proximal& part = risk.proximal;
+  double sum = 0, squares = 0, typical = 0;
+  for (Index j = 0; j < risk.size(); ++j) typical += std::pow(kink_of(part, j) * point.x[j], 2);
+  typical = std::sqrt(typical / risk.size());
+  for (Index j = 0; j < risk.layout.outputs * risk.layout.width(); ++j) {
+    const double x = point.x[j], slope = part.least_slope(j, x, point.gradient[j]);
+    if (slope == 0 || j % risk.layout.width() == risk.layout.features) continue;
+    const double r = std::abs(slope), l1 = kink_of(part, j);
+    const double room = std::abs(part.project(j, slope > 0 ? -kInfinity : kInfinity) - x);
+    const double bound = std::min(r * room, risk.l2[j] > 0 ? r * r / (4 * risk.l2[j]) : kInfinity);
+    const double trade = r < 1e-2 * l1 ? r * std::max(std::abs(x), typical / l1) : kInfinity;
+    if (bound < 0.1 * trade || !std::isfinite(trade)) {
+      sum += bound;
+    } else {
+      squares += trade * trade;
+    }
+  }
+  return sum + 2 * std::sqrt(squares);
+}
+
 class Descent {
  public:
-  Descent(Risk& risk, QuadraticModel& model, Point& point, double& damping, const NewtonGoal& goal)
-      : risk_(risk), model_(model), point_(point), damping_(damping), goal_(goal) {}
+  Descent(Risk& risk, QuadraticModel& model, NewtonState& state, const NewtonGoal& goal)
+      : risk_(risk), model_(model), state_(state), goal_(goal) {}
 
   NewtonEnd run(Run& run, const std::function<void(const Point&)>& advance) {
-    model_.evaluate(point_, true, damping_);
+    if (!state_.evaluated) refresh();
+    state_.evaluated = true;
     if (!std::isfinite(point_.value) || !all_finite(point_.gradient)) {
       return conclude(
           {Status::non_finite, "The risk is not finite at the start; give another x0."});
     }
-    for (double gained = 0;;) {
+    bool held_back = false;
+    for (double gained = 0, swept = 0;;) {
       measure();
       if (separates()) {
         return conclude({Status::unbounded,
                          "The classes show perfect separation, so the risk has no minimum and the "
                          "coefficients grow for ever; add a penalty."});
       }
-      if (model_.iterative() && is_proven()) return conclude(verdict_on_gap(gap_, tol(), true));
+      if ((model_.iterative() || held_back) && is_settled())
+        return conclude(verdict_on_gap(gap_, tol(), false));
       const Proposal proposal = propose();
       const bool close = decrease_ <= closeness() * scale_ + floor_;
       if (!run.may_continue()) return estimate(close && proposal.exact);
@@ -44,19 +81,26 @@ class Descent {
         end_.reason = NewtonEnd::needs_gram;
         return end_;
       }
+      if (moved && proposal.exact && model_.faithful && !backtracked_) {
+        return conclude(verdict_on_gap(0, tol(), false));
+      }
       const bool within_tol = decrease_ <= 0.1 * tol() * scale_ + 1e3 * floor_;
       if (!moved && fresh_) return estimate(within_tol);
       // A step that moves a prediction far may be held back by curvature that is about to vanish.
       const double reach = traits().reach * (traits().fits_scale ? point_.x.back() : 1);
       if (close && (fresh_ || model_.reach <= reach)) return estimate(true);
-      lingering_ += within_tol;
-      if (lingering_ > (traits().quadratic && proposal.exact ? 8 : 60)) return estimate(true);
+      held_back = close;
+      state_.lingering += within_tol;
+      if (state_.lingering > (traits().quadratic && proposal.exact ? 8 : 60)) return estimate(true);
       gained += decrease_;
-      if (goal_.rough && !(traits().quadratic && proposal.exact) && decrease_ < 0.1 * gained) {
+      swept += proposal.sweeps;
+      if (!fresh_ && (close || !moved)) refresh();
+      if (swept > goal_.pause_after ||
+          (goal_.rough && (traits().quadratic ? !proposal.exact : decrease_ < 0.4 * gained))) {
+        state_.evaluated = fresh_;
         end_.reason = NewtonEnd::roughly_there;
         return end_;
       }
-      if (!fresh_ && (close || !moved)) refresh();
     }
   }
 
@@ -73,7 +117,7 @@ class Descent {
   // its curvature changes gradually.
   double closeness() const {
     if (model_.iterative()) {
-      return unprovable_ && std::isfinite(goal_.max_sweeps) ? tol() : 1e-8 * tol() + kEpsilon / 4;
+      return !confined_ && std::isfinite(goal_.max_sweeps) ? tol() : 1e-8 * tol() + kEpsilon / 4;
     }
     const bool gradual = traits().convex && traits().may_lack_minimum;
     return gradual ? 0.1 * std::max(goal_.tol, kRounding) : 0.1 * kRounding;
@@ -93,21 +137,19 @@ class Descent {
     return true;
   }
 
-  // The duality gap falls like the root of the decrease, so it is not worth its passes early on.
-  bool is_proven() {
-    if (unprovable_ || decrease_ > 0.1 * tol() * scale_) return false;
-    const double gap = traits().convex ? duality_gap(risk_, point_.x) : kInfinity;
-    unprovable_ = !std::isfinite(gap);
-    gap_ = gap / std::max(scale_ - gap, kTiny);
+  // Sweeps find only part of a model's decrease, so a small one is not enough.
+  bool is_settled() {
+    if (!confined_ || decrease_ > 10 * tol() * scale_) return false;
+    gap_ = (hidden_gain(risk_, point_) + 0.05 * decrease_) / scale_;
     return gap_ <= tol();
   }
 
   Proposal propose() {
     const double spent = traits().quadratic ? end_.sweeps : 0;
-    // Far from the minimum a model is not worth much work.
-    const double accuracy = goal_.rough || decrease_ > 1e-3 * scale_ ? 0.1
-                            : unprovable_                            ? 1e-3
-                                                                     : 0.02;
+    // Far from the minimum a model is not worth much work. Timings on text chose the figures.
+    const double accuracy = goal_.rough || decrease_ > 1e-3 * scale_ ? 0.15
+                            : !confined_                             ? 1e-3
+                                                                     : 0.05;
     Proposal proposal =
         model_.minimise(point_, accuracy, std::min(goal_.max_sweeps - spent, kMaxSweeps));
     end_.sweeps = std::max(end_.sweeps, spent + proposal.sweeps);
@@ -136,7 +178,9 @@ class Descent {
   bool search(const Vector& target, bool last) {
     const bool reusable = !model_.iterative() && !traits().quadratic;
     const bool keep = reusable && (last || (fresh_ && decrease_ < 1e-4 * scale_));
-    const double lighter = std::max(0.1 * damping_, kLeastDamping);
+    // Damping stays while steps are long, which is when they overshoot.
+    const double lighter =
+        std::clamp(std::max(0.1 * damping_, decrease_ / scale_), kLeastDamping, 1.0);
     Point trial{target, {}};
     double step = 1;
     for (int trials = 0; trials < 50 && trial.x != point_.x; ++trials) {
@@ -145,8 +189,9 @@ class Descent {
       if (change <= -1e-4 * step * decrease_ && all_finite(trial.gradient)) {
         point_ = std::move(trial);
         fresh_ = !keep;
-        damping_ = trials == 0 ? lighter : std::min(1.0, std::max(damping_, 1e-4) / step / step);
-        if (trials > 0) refresh();
+        damping_ = trials == 0 ? lighter : std::min(1.0, std::max(damping_, 1e-4) / step);
+        backtracked_ = trials > 0;
+        if (backtracked_) refresh();
         return true;
       }
       if (last) break;
@@ -173,25 +218,26 @@ class Descent {
 
   Risk& risk_;
   QuadraticModel& model_;
-  Point& point_;
-  double& damping_;
+  NewtonState& state_;
+  Point& point_ = state_.point;
+  double &damping_ = state_.damping, &decrease_ = state_.decrease;
   const NewtonGoal goal_;
   NewtonEnd end_;
-  double scale_ = 0;             // what tol is a share of
-  double floor_ = 0;             // the value that rounding gives to a perfect fit
-  double decrease_ = kInfinity;  // that the model last predicted
+  double scale_ = 0;  // what tol is a share of
+  double floor_ = 0;  // the value that rounding gives to a perfect fit
+
   double gap_ = kInfinity;
+  bool backtracked_ = false;
   bool fresh_ = true;  // the model's curvature is that of the point
-  bool unprovable_ = false;
-  int lingering_ = 0;  // steps taken within tol
+  const bool confined_ = is_confined(risk_);
 };
 
 }  // namespace
 
-NewtonEnd proximal_newton(Risk& risk, QuadraticModel& model, Point& point, double& damping,
+NewtonEnd proximal_newton(Risk& risk, QuadraticModel& model, NewtonState& state,
                           const NewtonGoal& goal, Run& run,
                           const std::function<void(const Point&)>& advance) {
-  return Descent(risk, model, point, damping, goal).run(run, advance);
+  return Descent(risk, model, state, goal).run(run, advance);
 }
 
 }  // namespace gdfast

@@ -1,7 +1,7 @@
 // The second-order model of a risk that a proximal Newton step minimises.
 #pragma once
 
-#include "objectives/risk.hpp"
+#include "solvers/coordinate/hessian_root.hpp"
 
 namespace gdfast {
 
@@ -29,13 +29,16 @@ class QuadraticModel {
   // Of the last point evaluated: the part of its value that gross outliers add, and the size of
   // its predictions, as in LossSums.
   double excess = 0, curved_size = 0;
+  // The risk is its own model, and rounding has not shown.
+  bool faithful = false;
   double reach = 0;  // as in Sums, of the step from the last point to be minimised from
 };
 
 // On Gram matrices from the pass, so for rows anywhere; not for CSC.
 std::unique_ptr<QuadraticModel> make_gram_model(Risk& risk);
 
-// On the columns themselves, which must be in memory and stored as columns.
-std::unique_ptr<QuadraticModel> make_column_model(Risk& risk);
+// On columns, which stand in for the risk's X. It builds in `root`, whose memory the next can
+// reuse.
+std::unique_ptr<QuadraticModel> make_column_model(Risk& risk, Columns columns, HessianRoot& root);
 
 }  // namespace gdfast

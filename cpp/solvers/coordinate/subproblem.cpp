@@ -3,11 +3,11 @@
 namespace gdfast {
 namespace {
 
-Risk restricted(const Risk& whole, ColumnCopier* copier, std::span<const Index> features,
-                bool by_rows) {
-  if (!copier) return whole;
+Risk restricted(const Risk& whole, std::span<const Index> features,
+                const std::optional<Matrix>& X) {
+  if (!whole.dataset()) return whole;
   Dataset data = *whole.dataset();
-  data.X = copier->take(features, by_rows);
+  data.X = X.value_or(data.X);
   Risk risk = whole.over(std::move(data));
   risk.layout.features = std::ssize(features);
   if (!whole.centre.empty()) {
@@ -25,20 +25,21 @@ bool gram_fits(const Risk& risk, Index features) {
 }
 
 // In nanoseconds, as measured on two AVX-512 cores.
-double gram_cost(const Risk& risk, Index features, Index stored) {
+GramCost gram_cost(const Risk& risk, Index features, Index stored) {
+  if (!gram_fits(risk, features)) return {kInfinity, 0};
   const Matrix& X = risk.dataset()->X;
   const double outputs = static_cast<double>(risk.layout.outputs), values = stored + X.rows;
   const bool softmax = risk.loss.traits.softmax;
   const double size = (features + 1.0) * (softmax ? outputs : 1), blocks = softmax ? 1 : outputs;
   const double pairs = values * values / X.rows * (softmax ? outputs * (outputs - 1) / 2 : 1);
-  const double gram = pairs * (X.sparse() ? 0.4 : 0.007);
+  const double gram = pairs * (X.sparse() ? 0.6 : 0.006);
   const double solve = blocks * size * size * (8 + 0.008 * size);
-  return (gram + solve) / (values * outputs * (X.sparse() ? 0.9 : 0.2));
+  const double sweep = values * outputs * (X.sparse() ? 0.8 : 0.12);
+  return {(gram + solve) / sweep, blocks * size * size / sweep};
 }
 
-Subproblem::Subproblem(const Risk& whole, ColumnCopier* copier, std::vector<Index> chosen,
-                       bool gram)
-    : features(std::move(chosen)), risk(restricted(whole, copier, features, gram)) {
+Subproblem::Subproblem(const Risk& whole, std::vector<Index> chosen, const std::optional<Matrix>& X)
+    : features(std::move(chosen)), risk(restricted(whole, features, X)) {
   const Layout& layout = whole.layout;
   for (Index k = 0; k < layout.outputs; ++k) {
     for (const Index j : features) places_.push_back(k * layout.width() + j);
@@ -47,7 +48,6 @@ Subproblem::Subproblem(const Risk& whole, ColumnCopier* copier, std::vector<Inde
   if (layout.scale) places_.push_back(layout.size() - 1);
   risk.value_count = risk.gradient_count = 0;
   copy_penalties(whole);
-  model = gram ? make_gram_model(risk) : make_column_model(risk);
 }
 
 void Subproblem::copy_penalties(const Risk& whole) {

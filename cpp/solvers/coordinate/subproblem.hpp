@@ -1,8 +1,10 @@
 // A risk restricted to some features, with the others at zero.
 #pragma once
 
-#include "solvers/coordinate/columns.hpp"
+#include <optional>
+
 #include "solvers/coordinate/quadratic_model.hpp"
+#include "types.hpp"
 
 namespace gdfast {
 
@@ -12,13 +14,18 @@ inline constexpr double kMaxGram = 3072;
 // Whether the Hessian of so many features fits in memory, and factorises within a moment.
 bool gram_fits(const Risk& risk, Index features);
 
-// What a Newton step on a Gram matrix costs, in coordinate sweeps over the same `stored` values.
-double gram_cost(const Risk& risk, Index features, Index stored);
+// In coordinate sweeps over the same values.
+struct GramCost {
+  double first = 0;  // a Newton step
+  double again = 0;  // a further one with the same matrix and factor
+};
+
+GramCost gram_cost(const Risk& risk, Index features, Index stored);
 
 class Subproblem {
  public:
-  // Without a `copier` the features must be all, and the model a Gram matrix.
-  Subproblem(const Risk& whole, ColumnCopier* copier, std::vector<Index> features, bool gram);
+  // X holds the chosen features, unless the model is to bring its own columns.
+  Subproblem(const Risk& whole, std::vector<Index> features, const std::optional<Matrix>& X);
   Subproblem(const Subproblem&) = delete;
 
   void copy_penalties(const Risk& whole);

@@ -1,8 +1,9 @@
 #include "solvers/coordinate/updated_cholesky.hpp"
 
+#include "kernels/cholesky.hpp"
 #include "kernels/vectors.hpp"
 #include "runtime/interrupt.hpp"
-#include "runtime/lapack.hpp"
+#include "runtime/pool.hpp"
 
 namespace gdfast {
 
@@ -22,8 +23,8 @@ void UpdatedCholesky::choose(const std::vector<char>& wanted) {
     count += wanted[j];
   }
   make_room(count);
-  // An update is bound by memory, and a factorisation costs about as much as size / 12 of them.
-  if (changes > 4 + count / 12) {
+  // An update is bound by memory, and a factorisation costs about as much as size / 32 of them.
+  if (changes > 4 + count / 32) {
     members_.clear();
     for (Index j = 0; j < n_; ++j) {
       if (wanted[j]) members_.push_back(j);
@@ -41,29 +42,26 @@ void UpdatedCholesky::choose(const std::vector<char>& wanted) {
 void UpdatedCholesky::make_room(Index count) {
   if (count <= stride_) return;
   const Index stride = round_up(std::min(n_, count + count / 2), 8) | 8;
-  Vector larger(stride * stride);
+  Buffer larger;
+  double* factor = larger.reserve(stride * stride);
   for (Index i = 0; i < size(); ++i)
-    std::copy(row(i) + i, row(i) + size(), &larger[i * stride + i]);
-  factor_ = std::move(larger);
+    std::copy(row(i) + i, row(i) + size(), factor + i * stride + i);
+  storage_ = std::move(larger);
+  factor_ = factor;
   stride_ = stride;
 }
 
 void UpdatedCholesky::factorise() {
-  const Index m = size();
-  scratch_.resize(m * m);
+  const Index m = size(), padded = round_up(m, 8);
   for (; ridge_ < 1; ridge_ *= 8) {
-    poll_interrupt();
-    for (Index a = 0; a < m; ++a) {
-      for (Index b = 0; b <= a; ++b) scratch_[a * m + b] = entry(members_[a], members_[b]);
-      scratch_[a * m + a] *= 1 + ridge_;
-    }
-    if (m == 0 || cholesky(scratch_, m)) break;
-  }
-  constexpr Index kTile = 16;
-  for (Index top = 0; top < m; top += kTile) {
-    for (Index b = top; b < m; ++b) {
-      for (Index a = top; a < std::min(top + kTile, b + 1); ++a) row(a)[b] = scratch_[b * m + a];
-    }
+    parallel_ranges(padded, 128, [&](Index begin, Index end) {
+      for (Index a = begin; a < end; ++a) {
+        std::fill(row(a) + std::max<Index>(a - 32, 0), row(a) + padded, 0.0);
+        for (Index b = a; b < m; ++b) row(a)[b] = entry(members_[a], members_[b]);
+        row(a)[a] *= 1 + ridge_;
+      }
+    });
+    if (upper_cholesky(factor_, m, stride_)) break;
   }
 }
 

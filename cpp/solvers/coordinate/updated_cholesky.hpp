@@ -1,7 +1,7 @@
 // The Cholesky factor of a principal submatrix whose members come and go.
 #pragma once
 
-#include "types.hpp"
+#include "runtime/buffer.hpp"
 
 namespace gdfast {
 
@@ -37,7 +37,9 @@ class UpdatedCholesky {
   Index n_ = 0, stride_ = 0;
   double ridge_ = 0;
   std::vector<Index> members_;
-  Vector factor_, scratch_;
+  Buffer storage_;
+  double* factor_ = nullptr;
+  Vector scratch_;
 };
 
 }  // namespace gdfast

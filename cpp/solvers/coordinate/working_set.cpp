@@ -5,13 +5,17 @@
 
 #include "kernels/vectors.hpp"
 #include "solvers/coordinate/coordinate_step.hpp"
-#include "solvers/coordinate/proximal_newton.hpp"
+
 #include "solvers/judge.hpp"
 
 namespace gdfast {
 namespace {
 
-constexpr Index kFirstSet = 128;
+// Up to this many features, all are taken at once.
+constexpr Index kFewFeatures = 128;
+// The working set may triple in a round, or gain this many. Faster growth saves passes on wide
+// dense data, and loses as much on text.
+constexpr Index kLeastGrowth = 256;
 // Problems with fewer values are solved to rounding.
 constexpr Index kTinyProblem = 20'000;
 
@@ -31,8 +35,7 @@ double urge(const Proximal& part, Index j, double gradient) {
 }  // namespace
 
 WorkingSetSolver::WorkingSetSolver(const Risk& risk, Index solves)
-    : risk_(with_centred_columns(risk)),
-      sweeps_needed_(risk.loss.traits.quadratic ? 20.0 * solves : 15) {
+    : risk_(with_centred_columns(risk)) {
   risk_.centre_columns();
   Proximal& part = risk_.proximal;
   if (risk_.layout.scale) {
@@ -45,14 +48,23 @@ WorkingSetSolver::WorkingSetSolver(const Risk& risk, Index solves)
   takes_all_ = !data;
   if (!data) return;
   const Matrix& X = data->X;
-  copier_.emplace(X);
+  store_.emplace(X);
   // Finding the working set takes some passes, which a cheap Gram matrix of everything saves.
   const double passes = risk_.loss.traits.quadratic ? 8 + 0.5 * solves : 4;
-  takes_all_ = X.cols <= kFirstSet || cost_of_gram(first_indices(X.cols)) <= passes;
-  if (!X.by_rows && !takes_all_) columns_.emplace(risk_);
+  const bool cheap = cost_of_gram(first_indices(X.cols)).first <= passes;
+  if (cheap) sweeps_needed_ = std::max(sweeps_needed_, passes);
+  Index pinned = 0;
+  for (Index j = 0; j < X.cols && part.bounded(); ++j)
+    pinned += part.lower[j] == 0 && part.upper[j] == 0;
+  takes_all_ = (X.cols <= kFewFeatures || cheap) && pinned <= X.cols / 2;
+  if (!X.by_rows && !takes_all_) columns_.emplace(risk_, Columns{X, first_indices(X.cols)});
 }
 
 void WorkingSetSolver::set_penalties(Vector l1, Vector l2) {
+  const auto total = [](const Vector& v) { return std::reduce(v.begin(), v.end()); };
+  const double step = (total(l1) - total(risk_.proximal.l1)) + (total(l2) - total(risk_.l2));
+  step_ratio_ = penalty_step_ == 0 ? 0 : std::clamp(step / penalty_step_, 0.0, 1.0);
+  penalty_step_ = step;
   risk_.proximal.l1 = std::move(l1);
   risk_.l2 = std::move(l2);
   if (part_) part_->copy_penalties(risk_);
@@ -67,17 +79,25 @@ Outcome WorkingSetSolver::solve(Vector x0, const Settings& settings) {
   }
   risk_.value_count = risk_.gradient_count = 0;
   point_.gradient.resize(size());
+  newton_ = {.point = {}, .damping = newton_.damping};
   Run run(risk_, settings);
   if (settings.history) run.record(point_.x, risk_.evaluate(point_.x, {}));
   Verdict verdict = descend(run);
   if (verdict.status == Status::non_finite) risk_.rows().check_finite();
   if (!risk_.loss.traits.convex) {
-    if (verdict.status == Status::converged && part_->risk.size() > 0) {
-      verdict = make_local_judge(part_->risk, settings.tol)->conclude(part_point_);
-    }
+    if (verdict.status == Status::converged && part_->risk.size() > 0)
+      verdict = judge_locally(settings.tol);
     verdict.gap = kNaN;
   }
   return run.finish(point_, std::move(verdict));
+}
+
+// The features outside the working set are held at zero with room to spare.
+Verdict WorkingSetSolver::judge_locally(double tol) {
+  if (!part_->model->iterative())
+    return make_local_judge(part_->risk, tol)->conclude(newton_.point);
+  Subproblem whole(risk_, part_->features, store_->for_gram(part_->features));
+  return make_local_judge(whole.risk, tol)->conclude(newton_.point);
 }
 
 Verdict WorkingSetSolver::descend(Run& run) {
@@ -91,19 +111,28 @@ Verdict WorkingSetSolver::descend(Run& run) {
   if (!part_) {
     work_on(takes_all_ ? first_indices(risk_.layout.features) : support());
     goal.rough = true;
-  } else if (!works_on_all()) {
-    update_gradient();
-    goal.rough = revise_working_set(false) > std::ssize(part_->features) / 8;
+  } else {
+    if (!works_on_all()) {
+      update_gradient();
+      goal.rough = revise_working_set(false) > std::ssize(part_->features) / 4;
+    }
+    extrapolate();
+    // Only the sweeps that a Gram matrix would have saved count towards making one.
+    sweeps_used_ = std::max(sweeps_used_ - cost_of_gram(part_->features).again, 0.0);
   }
   for (;;) {
     Risk& part = part_->risk;
     goal.rough &= !works_on_all();
     goal.tol = tiny && !part_->model->iterative() ? 0 : run.settings.tol;
-    goal.max_sweeps = cost_of_gram(part_->features) - sweeps_used_;
-    part_point_.x = part_->restrict(point_.x);
+    goal.max_sweeps = cost_of_gram(part_->features).first - sweeps_used_;
+    // A look at the other features is worth a fraction of the time spent on these.
+    const double pass =
+        store_ ? risk_.rows().stored() / (store_->stored(part_->features) + 1.0) : 0;
+    goal.pause_after = works_on_all() ? kInfinity : 5 * pass;
+    if (!newton_.evaluated) newton_.point.x = part_->restrict(point_.x);
     NewtonEnd end{.verdict = verdict_on_gap(0, goal.tol, true)};
     if (part.size() > 0) {
-      end = proximal_newton(part, *part_->model, part_point_, damping_, goal, run, advance);
+      end = proximal_newton(part, *part_->model, newton_, goal, run, advance);
     }
     risk_.value_count += std::exchange(part.value_count, 0);
     risk_.gradient_count += std::exchange(part.gradient_count, 0);
@@ -112,12 +141,12 @@ Verdict WorkingSetSolver::descend(Run& run) {
       sweeps_needed_ = std::max(sweeps_needed_, std::max(end.sweeps, sweeps_used_));
     }
     if (end.reason == NewtonEnd::needs_gram) {
-      sweeps_needed_ = std::max(sweeps_needed_, 2 * cost_of_gram(part_->features));
+      sweeps_needed_ = std::max(sweeps_needed_, 2 * cost_of_gram(part_->features).first);
       work_on(part_->features);
       continue;
     }
     if (works_on_all()) {
-      point_ = part_point_;
+      point_ = newton_.point;
       return end.verdict;
     }
     update_gradient();
@@ -132,6 +161,22 @@ Verdict WorkingSetSolver::descend(Run& run) {
     // Once the set is nearly right it only grows, so that the search must end.
     grow |= missing <= std::ssize(part_->features) / 32;
     goal.rough = !grow;
+  }
+}
+
+// Along a path the solution is nearly linear in the penalty, until a parameter meets a kink.
+void WorkingSetSolver::extrapolate() {
+  const Vector earlier = std::exchange(earlier_x_, point_.x);
+  const LossTraits& traits = risk_.loss.traits;
+  const bool pays =
+      traits.quadratic ? part_->model->iterative() : traits.may_lack_minimum && traits.convex;
+  if (earlier.empty() || !pays) return;
+  for (Index p = 0; p < size(); ++p) {
+    double& x = point_.x[p];
+    const double ahead = x + step_ratio_ * (x - earlier[p]);
+    if (is_free(risk_.proximal, p, x) && x != 0) {
+      x = risk_.proximal.project(p, kink_of(risk_.proximal, p) > 0 && ahead * x < 0 ? 0 : ahead);
+    }
   }
 }
 
@@ -174,8 +219,8 @@ Index WorkingSetSolver::revise_working_set(bool grow) {
   const std::vector<Index> kept = grow ? part_->features : support();
   for (const Index j : kept) urges[j] = kInfinity;
   // Features that are nearly wanted come too, as the next steps are likely to want them.
-  const Index count = std::ssize(kept), spare = 32 + count / (grow ? 16 : 3);
-  const Index wanted = count + std::min(std::max(kFirstSet, count), 2 * missing + spare);
+  const Index count = std::ssize(kept), spare = 32 + count / (grow ? 16 : 8);
+  const Index wanted = count + std::min(std::max(kLeastGrowth, 2 * count), missing + spare);
   std::vector<Index> features = first_indices(layout.features);
   if (wanted < layout.features * 3 / 4) {
     std::nth_element(
@@ -188,16 +233,19 @@ Index WorkingSetSolver::revise_working_set(bool grow) {
   return missing;
 }
 
-double WorkingSetSolver::cost_of_gram(std::span<const Index> features) const {
-  if (!copier_) return 0;
-  const Index count = std::ssize(features);
-  return gram_fits(risk_, count) ? gram_cost(risk_, count, copier_->stored(features)) : kInfinity;
+GramCost WorkingSetSolver::cost_of_gram(std::span<const Index> features) const {
+  return store_ ? gram_cost(risk_, std::ssize(features), store_->stored(features)) : GramCost{};
 }
 
 void WorkingSetSolver::work_on(std::vector<Index> features) {
-  const bool gram = features.empty() || cost_of_gram(features) <= sweeps_needed_;
-  part_.emplace(risk_, copier_ ? &*copier_ : nullptr, std::move(features), gram);
+  const bool gram = features.empty() || cost_of_gram(features).first <= sweeps_needed_;
+  const auto X = gram && store_ ? std::optional(store_->for_gram(features)) : std::nullopt;
+  Subproblem& part = part_.emplace(risk_, std::move(features), X);
+  part.model = gram ? make_gram_model(part.risk)
+                    : make_column_model(part.risk, store_->view(part.features), root_);
   sweeps_used_ = 0;
+  newton_.evaluated = false;
+  newton_.lingering = 0;
 }
 
 bool WorkingSetSolver::works_on_all() const {

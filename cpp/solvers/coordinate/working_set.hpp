@@ -2,8 +2,8 @@
 #pragma once
 
 #include "solvers/coordinate/column_pass.hpp"
+#include "solvers/coordinate/proximal_newton.hpp"
 #include "solvers/coordinate/subproblem.hpp"
-#include "solvers/run.hpp"
 
 namespace gdfast {
 
@@ -25,26 +25,33 @@ class WorkingSetSolver {
 
  private:
   Verdict descend(Run& run);
+  void extrapolate();
   void update_gradient();
   // Returns the number of features outside the working set that should not be zero, and if there
   // are any, chooses a new set. With `grow` it includes the old one.
   Index revise_working_set(bool grow);
   std::vector<Index> support() const;
   void work_on(std::vector<Index> features);
-  double cost_of_gram(std::span<const Index> features) const;
+  Verdict judge_locally(double tol);
+  GramCost cost_of_gram(std::span<const Index> features) const;
   bool works_on_all() const;
 
   Risk risk_;
   bool takes_all_ = false;
-  std::optional<ColumnCopier> copier_;
+  std::optional<ColumnStore> store_;
+  HessianRoot root_;
   std::optional<ColumnPass> columns_;  // if X is stored by columns
   std::optional<Subproblem> part_;
-  Point point_, part_point_;
+  Point point_;
+  NewtonState newton_;  // on the subproblem
+  // The solution before the last, and the next step of the penalties as a share of the last.
+  Vector earlier_x_;
+  double penalty_step_ = 0, step_ratio_ = 0;
   Vector passed_x_;  // where the loss's gradient was last summed
   Sums passed_;
-  double damping_ = 1e-4;
+
   // What the last iterative model needed, and what the present one has used.
-  double sweeps_needed_, sweeps_used_ = 0;
+  double sweeps_needed_ = 5, sweeps_used_ = 0;
 };
 
 }  // namespace gdfast
