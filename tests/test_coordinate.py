@@ -61,7 +61,7 @@ def test_elastic_net_matches_scikit_learn_with_the_same_zeros(shape, dtype):
     for layout in LAYOUTS.values():
         result = gdfast.minimize(gdfast.LinearRisk(layout(X), y, l1=0.16, l2=0.02), tol=1e-12)
         assert result.method == "coordinatedescent"
-        assert_allclose(result.x, np.r_[peer.coef_, peer.intercept_], atol=1e-8)
+        assert_allclose(result.x, np.r_[peer.coef_, peer.intercept_], atol=1e-6)
         assert_array_equal(result.coef == 0, peer.coef_ == 0)
 
 

@@ -87,7 +87,8 @@ class Descent {
       const bool within_tol = decrease_ <= 0.1 * tol() * scale_ + 1e3 * floor_;
       if (!moved && fresh_) return estimate(within_tol);
       // A step that moves a prediction far may be held back by curvature that is about to vanish.
-      const double reach = traits().reach * (traits().fits_scale ? point_.x.back() : 1);
+      // On a reused Hessian such a step is shorter, hence the quarter.
+      const double reach = 0.25 * traits().reach * (traits().fits_scale ? point_.x.back() : 1);
       if (close && (fresh_ || model_.reach <= reach)) return estimate(true);
       held_back = close;
       state_.lingering += within_tol;

@@ -16,8 +16,9 @@ constexpr Index kFewFeatures = 128;
 // The working set may triple in a round, or gain this many. Faster growth saves passes on wide
 // dense data, and loses as much on text.
 constexpr Index kLeastGrowth = 256;
-// Problems with fewer values are solved to rounding.
-constexpr Index kTinyProblem = 20'000;
+
+// Such a problem is solved to rounding.
+bool is_tiny(const Risk& risk) { return risk.dataset() && risk.rows().stored() <= 20'000; }
 
 std::vector<Index> first_indices(Index count) {
   std::vector<Index> indices(count);
@@ -101,7 +102,6 @@ Verdict WorkingSetSolver::judge_locally(double tol) {
 }
 
 Verdict WorkingSetSolver::descend(Run& run) {
-  const bool tiny = risk_.dataset() && risk_.rows().stored() <= kTinyProblem;
   NewtonGoal goal{.tol = run.settings.tol};
   const auto advance = [&](const Point& point) {
     part_->expand(point.x, point_.x);
@@ -123,7 +123,7 @@ Verdict WorkingSetSolver::descend(Run& run) {
   for (;;) {
     Risk& part = part_->risk;
     goal.rough &= !works_on_all();
-    goal.tol = tiny && !part_->model->iterative() ? 0 : run.settings.tol;
+    goal.tol = is_tiny(risk_) && !part_->model->iterative() ? 0 : run.settings.tol;
     goal.max_sweeps = cost_of_gram(part_->features).first - sweeps_used_;
     // A look at the other features is worth a fraction of the time spent on these.
     const double pass =
@@ -238,7 +238,8 @@ GramCost WorkingSetSolver::cost_of_gram(std::span<const Index> features) const {
 }
 
 void WorkingSetSolver::work_on(std::vector<Index> features) {
-  const bool gram = features.empty() || cost_of_gram(features).first <= sweeps_needed_;
+  const bool slight = is_tiny(risk_) && std::ssize(features) * risk_.layout.outputs <= kFewFeatures;
+  const bool gram = features.empty() || slight || cost_of_gram(features).first <= sweeps_needed_;
   const auto X = gram && store_ ? std::optional(store_->for_gram(features)) : std::nullopt;
   Subproblem& part = part_.emplace(risk_, std::move(features), X);
   part.model = gram ? make_gram_model(part.risk)

@@ -34,9 +34,9 @@ KinkedFit fit_on(const KinkedRisk& whole, std::vector<Index> kept, double tol,
     for (Index k = 0; k < std::ssize(picked); ++k) x[kept[k]] = picked[k];
     return x;
   };
-  ColumnCopier copier(whole.data.X);
+  ColumnStore store(whole.data.X);
   Dataset data = whole.data;
-  data.X = copier.take(kept, true);
+  data.X = store.for_gram(kept);
   const Vector centre = pick(risk.centre);
   if (risk.layout.intercept) kept.push_back(risk.layout.features);
   Risk part(std::make_shared<MemoryRows>(data), risk.loss, {data.X.cols, 1, risk.layout.intercept},
