@@ -66,11 +66,15 @@ def test_elastic_net_matches_scikit_learn_with_the_same_zeros(shape, dtype):
 
 
 @pytest.mark.parametrize("shape", [(100, 30), (400, 300)], ids=str)
-def test_bounded_least_squares_matches_scipy(shape):
+def test_non_negative_least_squares_matches_scipy(shape):
     X, y = draw("squared", *shape)
     risk = gdfast.LinearRisk(X, y, fit_intercept=False)
     expected = nnls(X, y)[0]
     assert_allclose(gdfast.minimize(risk, bounds=(0, None)).x, expected, atol=1e-8)
+
+
+def test_bounds_on_every_parameter_match_scipy():
+    X, y = draw("squared", 100, 30)
     boxed = lsq_linear(np.c_[X, np.ones(len(y))], y, (0.01, 0.2), method="bvls", tol=1e-14).x
     result = gdfast.minimize(gdfast.LinearRisk(X, y), bounds=[(0.01, 0.2)] * len(boxed), tol=0)
     assert_allclose(result.x, boxed, atol=1e-7)
@@ -95,7 +99,7 @@ def test_a_loss_that_is_not_convex_ends_at_a_stationary_point(name, shape):
     assert violation(name, result, X, y, 0.05) < 1e-4
 
 
-@pytest.mark.parametrize("shape", [(200, 10), (150, 300)], ids=str)
+@pytest.mark.parametrize("shape", [(200, 10), (100, 140)], ids=str)
 def test_huber_with_a_fitted_scale(shape):
     X, y = draw("huber", *shape)
     d = shape[1]

@@ -102,7 +102,7 @@ Vector Design::row_gram(View weight) const {
   const Index n = X.rows;
   Vector sums;
   if (X.sparse()) {
-    sums = flipped(ColumnCopier(X).take(all_columns(X), false)).gram(weight.data());
+    sums = flipped(ColumnStore(X).view(all_columns(X)).X).gram(weight.data());
   } else {
     // The kernels cannot centre rows, so centred columns are copied, a slab at a time.
     sums.resize(n * n);

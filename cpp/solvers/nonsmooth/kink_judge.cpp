@@ -44,7 +44,7 @@ class KinkJudge final : public Judge {
  private:
   void fit() {
     Dataset data = *risk_.dataset();
-    data.X = copier_.emplace(data.X).take(all_columns(data.X), true);
+    data.X = store_.emplace(data.X).for_gram(all_columns(data.X));
     kinked_.emplace(risk_, std::move(data));
     fit_ = fit_by_columns(*kinked_, tol_ / 30, [](const auto&) { return poll_interrupt(), true; });
     minimum_ = fit_.point.value + risk_.proximal.value(fit_.point.x);
@@ -53,7 +53,7 @@ class KinkJudge final : public Judge {
   Risk& risk_;
   const double tol_;
   double previous_ = kInfinity, minimum_ = 0;
-  std::optional<ColumnCopier> copier_;
+  std::optional<ColumnStore> store_;
   std::optional<KinkedRisk> kinked_;
   KinkedFit fit_;
 };
