@@ -51,6 +51,14 @@ double Function::change(Index j, double& offset, double value) {
   return moved - value;
 }
 
+// The slope of the parabola through the value and those at the offsets a and b.
+double Function::parabola_slope(Index j, double a, double b, double value, double& largest_rise) {
+  const double rise_a = change(j, a, value), rise_b = change(j, b, value);
+  largest_rise = std::max(std::abs(rise_a), std::abs(rise_b));
+  if (a == 0 || b == 0 || a == b) return b == 0 ? 0 : rise_b / b;
+  return (rise_a / a * b - rise_b / b * a) / (b - a);
+}
+
 double Function::partial_derivative(Index j, double value) {
   const double x = probe_[j];
   const double above = proximal.project(j, kInfinity) - x;
@@ -61,28 +69,33 @@ double Function::partial_derivative(Index j, double value) {
   // The square and cube roots of epsilon balance rounding against truncation.
   const double central_share = epsilon() == kEpsilon ? 6e-6 : 5e-3;
   const double size = std::max(std::abs(x), typical_[j]);
-  if (rough && sloped_[j] && epsilon() == kEpsilon) {
+  if (order == 1 && sloped_[j] && epsilon() == kEpsilon) {
     double a = side * std::sqrt(kEpsilon) * size;
     const double rise = change(j, a, value);
     if (std::abs(rise) > lost && std::isfinite(rise)) return rise / a;
   }
 
-  double h = std::min(central_share * size, room / 2), slope = kNaN;
+  double h = std::min(central_share * size, room / 4), slope = kNaN, rise = 0;
+  const double widest = std::min(0.01 * std::max(1.0, std::abs(x)), room / 4);
   for (int retry = 0; retry <= kRetries; ++retry) {
-    // The slope of the parabola through three points, which near a bound lie to one side.
-    double a = side * h, b = std::min(above, below) >= h ? -a : 2 * a;
-    const double rise_a = change(j, a, value), rise_b = change(j, b, value);
-    if (a == 0 || b == 0 || a == b) return b == 0 ? 0 : rise_b / b;
-    if (!std::isfinite(rise_a + rise_b)) {
+    // Near a bound, both points lie to one side.
+    const double a = side * h, b = std::min(above, below) >= 2 * h ? -a : 2 * a;
+    const double found = parabola_slope(j, a, b, value, rise);
+    if (!std::isfinite(found)) {
       if (!std::isnan(slope)) break;
       h /= kRetryFactor;
       continue;
     }
-    slope = (rise_a / a * b - rise_b / b * a) / (b - a);
+    slope = found;
     if (retry > 0) typical_[j] = h / central_share;
-    const double widest = std::min(0.01 * std::max(1.0, std::abs(x)), room / 2);
-    if (std::max(std::abs(rise_a), std::abs(rise_b)) > lost || 2 * h > widest) break;
-    h = std::min(kRetryFactor * h, widest / 1.5);
+    if (rise <= lost && 2 * h <= widest) {
+      h = std::min(kRetryFactor * h, widest / 1.5);
+      continue;
+    }
+    // Richardson's extrapolation removes the error in h^2.
+    const double wider = order == 4 ? parabola_slope(j, 2 * a, 2 * b, value, rise) : kNaN;
+    if (std::isfinite(wider)) slope += (slope - wider) / 3;
+    break;
   }
   sloped_[j] = slope != 0;
   return slope;

@@ -17,8 +17,8 @@ class Function : public Objective {
   double epsilon() const { return fits_float_ && fills_float_ ? 0x1p-23 : kEpsilon; }
 
   const bool differenced;
-  // Take forward differences, which cost half as much as central ones and keep fewer digits.
-  bool rough = false;
+  // Of the error of the differences, and also the number of values that each takes: 1, 2 or 4.
+  int order = 2;
 
  protected:
   // As `evaluate`. It is asked for a gradient only if it has one.
@@ -27,6 +27,7 @@ class Function : public Objective {
  private:
   double call_and_watch(View x, Span gradient);
   double change(Index j, double& offset, double value);
+  double parabola_slope(Index j, double a, double b, double value, double& largest_rise);
   double partial_derivative(Index j, double value);
 
   Vector typical_;  // the size that a variable is taken to have when it is near zero

@@ -52,6 +52,11 @@ void LocalJudge::note(const Point& point) {
   if (restart) look_below_ = kInfinity;
 }
 
+void LocalJudge::forget_gradients() {
+  older_ = newer_ = {};
+  surveyed_x_.clear();
+}
+
 void LocalJudge::measure_lengths(const Point& point) {
   epsilon_ = epsilon_of(objective_);
   const Index n = std::ssize(point.x);

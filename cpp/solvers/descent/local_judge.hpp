@@ -24,6 +24,9 @@ class LocalJudge final : public Judge {
   // Takes note of a point on the way, without judging it.
   void note(const Point& point);
 
+  // Forgets what the gradients so far have shown, since they will be more accurate from now on.
+  void forget_gradients();
+
   // As `note`, but an iterate that has grown hugely is checked for an unbounded objective.
   std::optional<Verdict> check_runaway(const Point& point);
 

@@ -33,19 +33,37 @@ class QuasiNewton {
         local_(dynamic_cast<LocalJudge*>(judge_.get())),
         point_(objective.at(std::move(x0))),
         stagnation_(objective, point_.value, kPatience) {
-    if (function_) function_->rough = function_->differenced;
+    if (function_ && function_->differenced) function_->order = 1;
   }
 
   Outcome solve() {
     run_.record(point_.x, point_.value);
     const bool finite = std::isfinite(point_.value) && all_finite(point_.gradient);
-    Verdict verdict = finite ? iterate() : non_finite_verdict(point_);
+    Verdict verdict = finite ? descend() : non_finite_verdict(point_);
     return run_.finish(std::move(point_), std::move(verdict));
   }
 
  private:
-  Verdict iterate() {
+  Verdict descend() {
     restart();
+    const Verdict verdict = iterate();
+    const bool final =
+        verdict.status == Status::unbounded || !local_ || !local_->last_survey().delicate;
+    if (final || !function_ || !function_->differenced || !run_.may_continue()) return verdict;
+    // In a narrow valley, the error of central differences moves the minimum a long way.
+    function_->order = 4;
+    objective_.update(point_);
+    local_->forget_gradients();
+    if (verdict.status == Status::converged) {
+      const Verdict again = local_->conclude(point_);
+      const bool settled =
+          local_->relative_step(local_->last_survey().step) <= 0.01 * run_.settings.tol;
+      if (again.status == Status::converged && settled) return again;
+    }
+    return iterate();
+  }
+
+  Verdict iterate() {
     int failures = 0;
     double failed_at = kInfinity;
     while (true) {
@@ -89,14 +107,14 @@ class QuasiNewton {
     model_.restart(std::move(diagonal));
   }
 
-  bool rough() const { return function_ && function_->rough; }
+  bool rough() const { return function_ && function_->order == 1; }
 
   // Only a first step can be wrong by any factor, and a failure is costly with finite differences.
   int trials() const { return model_.empty() ? LineSearch{}.max_trials : rough() ? 10 : 20; }
 
   bool sharpen_gradient() {
     if (!rough()) return false;
-    function_->rough = false;
+    function_->order = 2;
     objective_.update(point_);
     return true;
   }

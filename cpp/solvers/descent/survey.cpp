@@ -132,6 +132,7 @@ void add_up(std::vector<Line>& lines, const Site& site, const HessianSample& sam
   for (Index i = 0; i < std::ssize(lines); ++i) {
     auto& [direction, stretch, slope, curvature, resolved, positive, kind] = lines[i];
     ++seen[kind];
+    found.delicate |= kind == Walk::bowl && sample.values[i] < 30 * sample.resolution;
     curvature = std::max(curvature, 1e-3 * std::abs(slope));
     if ((kind >= Walk::shelf && !positive) || curvature == 0) continue;
     const double decrease = slope / curvature * slope / 2;

@@ -13,6 +13,9 @@ struct Survey {
   // The gradient already points down a direction of negative curvature.
   bool leaving = false;
 
+  // Some curvature is hardly resolved, so that a small error of the gradient matters.
+  bool delicate = false;
+
   // Newton's step with each curvature made positive, and the decrease that it predicts.
   Vector step;
   double decrease = 0;
