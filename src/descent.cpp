@@ -15,9 +15,9 @@ void require_fit(const Objective& objective, const Vector& x) {
 }
 
 Outcome descend(Objective& objective, Vector x0, const Settings& settings, const Schedule* schedule,
-                UpdateRule rule, int stop, bool polish, bool blind, const py::object& smoothness) {
+                UpdateRule rule, int stop, bool blind, const py::object& smoothness) {
   require_fit(objective, x0);
-  Descent descent{std::nullopt, rule, static_cast<StopRule>(stop), polish, blind};
+  Descent descent{std::nullopt, rule, static_cast<StopRule>(stop), blind};
   if (schedule) descent.schedule = *schedule;
   if (!smoothness.is_none()) {
     descent.smoothness = [&smoothness] {

@@ -61,6 +61,13 @@ def test_x_keeps_the_shape_of_the_start(x0, jac):
     assert_allclose(result.x, 3, atol=1e-7)
 
 
+@pytest.mark.parametrize(
+    "f", [lambda x: (x[0] - 3) ** 2, lambda x: math.cosh(x - 3), lambda x: np.var([x, 3])]
+)
+def test_a_scalar_start_serves_functions_of_a_number_and_of_an_array(f):
+    assert minimize(f, 0).x == pytest.approx(3)
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("factor", [2.0**-40, 2.0**40, 2.0**-300, 2.0**300])
 @pytest.mark.parametrize("with_jac", [True, False])

@@ -126,9 +126,10 @@ def test_a_gradient_that_underflows_is_a_plateau(method, h):
     assert failure(risk, h, method=method).status == "plateau"
 
 
-def test_a_gradient_too_small_to_move_the_iterate_is_a_plateau():
-    risk = ConstantRisk([-0.3, 0.1, 0.4], loss=gdfast.Welsch(1))
-    assert failure(risk, 10, method=GD(0.1)).status == "plateau"
+@pytest.mark.parametrize("step", [0.1, None])
+def test_a_gradient_too_small_to_change_the_risk_is_a_plateau(step):
+    result = failure(ConstantRisk([-0.3, 0.1, 0.4], loss=gdfast.Welsch(1)), 20, method=GD(step))
+    assert (result.status, result.x) == ("plateau", 20)
 
 
 def test_a_fixed_step_cannot_settle_on_a_kink():

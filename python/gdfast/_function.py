@@ -14,6 +14,16 @@ from gdfast._problem import Problem
 _DIFFERENCES = ("2-point", "3-point", "cs")
 
 
+class _Scalar(np.float64):
+    """A scalar x. A function written for SciPy, which passes an array of one, may read x[0]."""
+
+    __slots__ = ()
+    __iter__ = None
+
+    def __getitem__(self, index: Any) -> Any:
+        return np.array([self])[index] if isinstance(index, int) else np.float64(self)[index]
+
+
 def no_value(x: Any) -> float:
     """Stand in for a function of which only the gradient is known."""
     return 0.0
@@ -22,8 +32,7 @@ def no_value(x: Any) -> float:
 class FunctionProblem(Problem):
     """`name` is what errors call the starting point."""
 
-    # A scalar x is passed as this, whose overflow gives infinity where a float's raises.
-    scalar_type = np.float64
+    scalar_type = _Scalar
 
     def __init__(
         self,

@@ -80,7 +80,6 @@ def gradient_descent(
         core_schedule(alpha),
         core_rule(None),
         STOP_RULES.index("step"),
-        False,
         True,
         None,
     )

@@ -11,6 +11,8 @@ namespace {
 
 // The values that may be read on the way to tol, for a run to go on to rounding: about 1 ms.
 constexpr Index kCheapWork = 1 << 20;
+// A looser tol than the default asks for a short run.
+constexpr double kPolishTol = 1e-6;
 
 bool finite(const Point& point) { return std::isfinite(point.value) && all_finite(point.gradient); }
 
@@ -140,8 +142,9 @@ class Loop {
       return local_ ? local_->check_runaway(point_) : std::nullopt;
     }
     auto verdict = judge_->check(point_);
-    if (!verdict || verdict->status != Status::converged || !descent_.polish || !risk_ ||
-        !risk_->dataset() || !risk_->loss.traits.smooth || max_abs(point_.gradient) == 0 ||
+    if (!verdict || verdict->status != Status::converged || run_.settings.tol > kPolishTol ||
+        !risk_ || !risk_->dataset() || !risk_->loss.traits.smooth ||
+        max_abs(point_.gradient) == 0 ||
         (done + 1) * (risk_->rows().stored() + risk_->rows().rows()) > kCheapWork) {
       return verdict;
     }
@@ -228,6 +231,10 @@ class Loop {
   std::string step_advice() const {
     if (kinked()) return kKinkAdvice;
     const char* other = descent_.blind ? "" : ", or give no step to use a line search";
+    using Kind = UpdateRule::Kind;
+    if (descent_.rule.kind == Kind::nesterov || descent_.rule.kind == Kind::adam) {
+      return " Use a smaller step.";
+    }
     const double known = descent_.smoothness ? descent_.smoothness() : kInfinity;
     if (known > 0 && std::isfinite(known)) {
       return sentence(" Use a step below 2/L = ", 2 / known, other, ".");

@@ -17,8 +17,6 @@ struct Descent {
   std::optional<Schedule> schedule{};  // a line search if absent
   UpdateRule rule{};
   StopRule stop = StopRule::optimal;
-  // Go on to rounding level if that costs next to nothing.
-  bool polish = false;
   // The objective has only a gradient, so the step rule alone decides, and the outcome is the point
   // from which the small step was taken.
   bool blind = false;

@@ -61,7 +61,9 @@ bool SearchedSteps::search(const Point& from, Point& to) {
       const double bend = dot(to.gradient, move_) - slope;
       if (std::isfinite(actual + bend)) {
         // Where the values cannot be told apart, the slopes give the change.
-        const double change = std::abs(actual) <= noise ? predicted + bend / 2 : actual;
+        const bool blurred = std::abs(actual) <= noise &&
+                             -predicted <= 100 * stagnation_.rounding(from.value + penalty);
+        const double change = blurred ? predicted + bend / 2 : actual;
         if (change <= kSufficientDecrease * predicted + noise * (change < 0)) return true;
         const double lowest = predicted / (predicted - change) / 2;
         if (lowest > least_share) share = std::min(lowest, 0.5);

@@ -14,6 +14,10 @@ class Stagnation {
         value_(start),
         patience_(patience) {}
 
+  double rounding(double value) const {
+    return 8 * (function_ ? function_->epsilon() : kEpsilon) * std::abs(value);
+  }
+
   // The rise that a line search may put down to rounding. It never leads above the start.
   double noise(double value) const { return std::clamp(start_ - value, 0.0, rounding(value)); }
 
@@ -32,10 +36,6 @@ class Stagnation {
   }
 
  private:
-  double rounding(double value) const {
-    return 8 * (function_ ? function_->epsilon() : kEpsilon) * std::abs(value);
-  }
-
   const Function* function_;
   double start_, value_, slope_ = kInfinity;
   Index patience_, idle_ = 0;

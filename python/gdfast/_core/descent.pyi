@@ -38,7 +38,6 @@ def gradient_descent(
     schedule: Schedule | None,
     rule: UpdateRule,
     stop: int,
-    polish: bool,
     blind: bool,
     smoothness: Callable[[], float] | None,
     /,

@@ -60,7 +60,6 @@ class GD(Method):
             None if self.step is None else core_schedule(self.step),
             core_rule(self.update),
             STOP_RULES.index(self.stop),
-            options.tol is None,
             False,
             None if risk is None else lambda: risk.smoothness,
         )
