@@ -14,6 +14,19 @@ void require_fit(const Objective& objective, const Vector& x) {
   require(std::ssize(x) == objective.size(), "wrong number of parameters");
 }
 
+// Takes the place of ReleaseGil. A Python function of few variables keeps the lock: the work
+// between its calls is slight, and winning the lock back from a busy thread takes 5 ms each time.
+class ReleaseGilFor {
+ public:
+  explicit ReleaseGilFor(const Objective& objective) {
+    if (objective.size() > 1000 || !dynamic_cast<const PythonFunction*>(&objective))
+      release_.emplace();
+  }
+
+ private:
+  std::optional<py::gil_scoped_release> release_;
+};
+
 Outcome descend(Objective& objective, Vector x0, const Settings& settings, const Schedule* schedule,
                 UpdateRule rule, int stop, bool blind, const py::object& smoothness) {
   require_fit(objective, x0);
@@ -25,12 +38,13 @@ Outcome descend(Objective& objective, Vector x0, const Settings& settings, const
       return smoothness().cast<double>();
     };
   }
-  const py::gil_scoped_release release;
+  const ReleaseGilFor release(objective);
   return gradient_descent(objective, std::move(x0), settings, descent);
 }
 
 Outcome lbfgs(Objective& objective, Vector x0, const Settings& settings, Index memory) {
   require_fit(objective, x0);
+  const ReleaseGilFor release(objective);
   return quasi_newton(objective, std::move(x0), settings, memory);
 }
 
@@ -81,7 +95,7 @@ void bind_descent(py::module_ module) {
       .def("__enter__", &ProgressWatch::enter)
       .def("__exit__", &ProgressWatch::exit);
   module.def("gradient_descent", descend);
-  module.def("lbfgs", lbfgs, ReleaseGil());
+  module.def("lbfgs", lbfgs);
   module.def("classify", classify, ReleaseGil());
 }
 

@@ -205,6 +205,15 @@ def test_bounds_against_bounded_least_squares(method, with_jac, seed):
     assert_allclose(result.x, expected, atol=1e-5)
 
 
+def test_bounds_that_cut_many_valleys_take_no_more_evaluations_than_scipy():
+    upper = np.random.default_rng(0).uniform(0.5, 2, 200)
+    problem = {"x0": rosenbrock_start(200), "jac": True, "bounds": scipy.optimize.Bounds(-2, upper)}
+    result = minimize(paired_rosenbrock, **problem)
+    peer = scipy.optimize.minimize(paired_rosenbrock, method="L-BFGS-B", tol=1e-14, **problem)
+    assert result.fun == pytest.approx(peer.fun, rel=1e-9)
+    assert result.nfev < peer.nfev
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_a_variable_fixed_by_its_bounds_without_a_gradient(method):
     def f(x):

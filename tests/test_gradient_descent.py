@@ -99,6 +99,10 @@ def test_slow_and_violent_divergence(step):
     assert math.isfinite(result.fun)
 
 
+def test_explosive_divergence_is_caught_before_the_function_overflows():
+    assert failure(lambda x: x**4, 10, method=GD(1), jac=lambda x: 4 * x**3).status == "diverged"
+
+
 def test_a_decaying_step_may_overshoot_and_come_back():
     assert abs(minimize(FOUR, 4, method=GD(gdfast.RobbinsMonro(20, kappa=1))).x) < 1e-2
 

@@ -21,7 +21,7 @@ class _Scalar(np.float64):
     __iter__ = None
 
     def __getitem__(self, index: Any) -> Any:
-        return np.array([self])[index] if isinstance(index, int) else np.float64(self)[index]
+        return np.array([self] if isinstance(index, int) else self)[index]
 
 
 def no_value(x: Any) -> float:

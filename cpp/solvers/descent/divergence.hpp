@@ -22,7 +22,9 @@ class Divergence {
     if (rises_ == 1) first_rise_ = value - last_;
     last_ = value;
     least_ = std::min(least_, value);
-    return rises_ >= kRises && value - start_ > growth_ * std::max(first_rise_, start_ - least_);
+    // Explosive growth is not left to overflow in the user's code.
+    const double needed = rises_ >= kRises ? growth_ : rises_ >= 2 ? 1e12 * growth_ : kInfinity;
+    return value - start_ > needed * std::max(first_rise_, start_ - least_);
   }
 
   // Whether a run that ends here, short of a minimum or by an overflow, was moving away.

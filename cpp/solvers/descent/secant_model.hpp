@@ -21,7 +21,16 @@ class SecantModel {
   double direct(const Point& point, Vector& direction);
 
  private:
+  // The diagonal in use is the factor times the shape. Used always, the learnt one costs 30% more
+  // steps on well-scaled Rosenbrock functions; without it, badly scaled ones take 20 times as many.
+  View shape() const { return advantage_ > 1 ? learnt_ : given_; }
+  double factor() const { return advantage_ > 1 ? 1 : given_factor_; }
   void rescale();
+  void apply(Span v) const;
+
+  void hold(Index j, double move);
+  double clamp_move(const Point& point, Index j, double move) const;
+  void meet_moves(Vector& direction);
   double keep_within_bounds(const Point& point, Vector& direction);
 
   const Proximal& proximal_;
@@ -30,7 +39,9 @@ class SecantModel {
   // better at predicting the pairs; `advantage_` is a running mean of the log of their ratio.
   Vector given_, learnt_, scratch_;
   double given_factor_ = 1, advantage_ = 0;
+  // The variables that go to a bound or stay on it, and their moves.
   std::vector<Index> held_;
+  Vector moves_, force_, fallback_;
 };
 
 }  // namespace gdfast
