@@ -3,9 +3,10 @@
 #include <deque>
 
 #include "kernels/vectors.hpp"
-#include "objectives/risk.hpp"
+#include "runtime/interrupt.hpp"
 #include "runtime/lapack.hpp"
 #include "solvers/descent/function.hpp"
+#include "solvers/smooth/metric.hpp"
 
 namespace gdfast {
 namespace {
@@ -46,13 +47,7 @@ class Products {
 
  private:
   Vector multiply(View directions) {
-    const Request request{
-        .x = site_.point.x, .gradient = false, .directions = directions, .damping = -1};
-    Vector products = risk_->sum(request).products;
-    for (Index i = 0; i < std::ssize(products); ++i) {
-      products[i] += 2 * risk_->l2[i % risk_->size()] * directions[i];
-    }
-    return products;
+    return hessian_products(*risk_, {.x = site_.point.x, .damping = -1}, directions);
   }
 
   Vector difference(View direction, double share = 0) {
@@ -101,6 +96,7 @@ void decompose(Vector matrix, const std::vector<Vector>& basis, double error,
   sample.resolution = error * max_abs(sample.values);
   sample.vectors.assign(m, Vector(sample.unit.size()));
   for (Index i = 0; i < m; ++i) {
+    poll_interrupt();
     for (Index k = 0; k < m; ++k) add_scaled(sample.vectors[i], matrix[i * m + k], basis[k]);
   }
 }
@@ -181,6 +177,7 @@ HessianSample sample_krylov(Products& products, const Site& site, Index budget, 
   const Index m = std::ssize(basis);
   Vector matrix(m * m);
   for (Index i = 0; i < m; ++i) {
+    poll_interrupt();
     for (Index k = 0; k <= i; ++k) matrix[i * m + k] = dot(basis[i], images[k]);
   }
   HessianSample sample{std::move(unit), {}, {}};
