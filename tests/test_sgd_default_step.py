@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from hard_problems import KINDS, hard_problem
 from reference import LAYOUTS, LOSSES, draw_targets, objective
 from scipy import optimize
 from sklearn import datasets, linear_model
@@ -40,6 +41,16 @@ def test_least_squares_in_any_units(x_unit, y_unit, shift):
     best = np.mean((y - linear_model.LinearRegression().fit(X, y).predict(X)) ** 2)
     X = x_unit * X + shift * np.eye(10)[0]
     assert_reaches(best * y_unit**2, LinearRisk(X, y_unit * y), epochs=12)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", ["squared", "logistic", "poisson", "softmax"])
+def test_the_faults_of_raw_data(name, kind):
+    problem = hard_problem(name, kind, 300, 7, seed=0)
+    risk = LinearRisk(problem.X, problem.y, name, **problem.options)
+    result = minimize(risk, method="sgd", max_iter=200)
+    assert result.success
+    assert problem.error(result.x) <= 1e-3
 
 
 def test_lasso_has_exact_zeros():

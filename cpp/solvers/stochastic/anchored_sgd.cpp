@@ -17,7 +17,7 @@ namespace {
 // tables and text, and none of them is critical within a factor of 2.
 constexpr double kGrowth = 1.4, kShrinkage = 3, kMostGain = 32;
 
-// The preconditioner is refitted once the value has fallen to this share.
+// The preconditioner is refitted once the value has fallen to this share, or an epoch has failed.
 constexpr double kStaleShare = 0.98;
 // Steps this much shorter than the usual are lost in rounding.
 constexpr double kLeastGain = 1e-14;
@@ -167,9 +167,10 @@ Outcome anchored_sgd(Objective& objective, Samples& samples, Vector x0, const Se
   // Then the run goes on from its end with a decaying step, and reports a running mean of the ends.
   Vector start = point.x, blend = point.x;
   double gain = 1, setbacks = 0, adapted_at = kInfinity;
+  bool discarded = false;
   while (gain > kLeastGain && run.may_continue()) {
     const double best = judge.whole(point);
-    if (best < kStaleShare * adapted_at) {
+    if (best < (discarded ? 1 : kStaleShare) * adapted_at) {
       epochs.adapt(point);
       adapted_at = !risk || risk->loss.traits.quadratic ? -kInfinity : best;
     }
@@ -184,6 +185,7 @@ Outcome anchored_sgd(Objective& objective, Samples& samples, Vector x0, const Se
     Point next{blend, {}};
     if (all_finite(next.x)) objective.update(next);
     const double value = is_finite(next) ? judge.whole(next) : kInfinity;
+    discarded = false;
     std::optional<Verdict> verdict;
     if (value < best) {
       verdict = judge.check(next, &point);
@@ -194,6 +196,7 @@ Outcome anchored_sgd(Objective& objective, Samples& samples, Vector x0, const Se
     } else {
       start = blend = point.x;
       gain /= kShrinkage;
+      discarded = true;
     }
     run.advance(point.x, point.value);
     if (verdict) return run.finish(point, *verdict);

@@ -134,6 +134,8 @@ double BatchMetric::propose_blocks(View x, View gradient, double step, int sweep
 
 void BatchMetric::confine(Span x, double step) {
   if (!proximal_.active()) return;
+  if (!all_finite(force_))
+    force_.assign(force_.size(), 0);  // an overflow must not outlast its epoch
   const Index n = layout_.width() + layout_.scale;
   if (blocks_.empty()) return proximal_.project(x);
   Vector balance = force_, p(x.size());

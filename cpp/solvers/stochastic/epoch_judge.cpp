@@ -7,7 +7,9 @@ namespace gdfast {
 namespace {
 
 // Two samples of this share of the rows cost a few per cent of an epoch.
-constexpr Index kSampleShare = 256, kLeastSample = 256;
+constexpr Index kSampleShare = 256, kLeastSample = 128, kLeastRows = 32 * kLeastSample;
+// A sample can mislead, so a longer run, which can afford it, gets the close look.
+constexpr Index kShortRun = 8;
 
 }  // namespace
 
@@ -28,6 +30,7 @@ EpochJudge::EpochJudge(Objective& objective, StopRule stop, double tol)
       judge_(make_judge(objective, stop == StopRule::optimal || convex() ? tol : 1e-3)) {}
 
 std::optional<Verdict> EpochJudge::check(const Point& point, const Point* previous) {
+  ++checks_;
   if (stop_ == StopRule::optimal) return far_verdict(point) ? std::nullopt : judge_->check(point);
   if (!previous) return std::nullopt;
   Vector step = point.x;
@@ -52,9 +55,10 @@ Verdict EpochJudge::conclude(const Point& point) {
 // along the gradient promises more than tol. One sample of the rows scales the step, and another
 // gives the curvature along it.
 std::optional<Verdict> EpochJudge::far_verdict(const Point& point) const {
-  if (!convex() || risk_->rows().rows() < kSampleShare * kLeastSample) return std::nullopt;
+  if (!convex() || risk_->rows().rows() < kLeastRows || checks_ > kShortRun) return std::nullopt;
   const Dataset& data = *risk_->dataset();
-  const std::vector<Index> rows = spread_rows(data.X, 2 * data.X.rows / kSampleShare);
+  const std::vector<Index> rows =
+      spread_rows(data.X, 2 * std::max(kLeastSample, data.X.rows / kSampleShare));
   std::vector<Index> halves[2];
   for (Index i = 0; i < std::ssize(rows); ++i) halves[i % 2].push_back(rows[i]);
   const auto sample = [&](int half) {
@@ -64,10 +68,8 @@ std::optional<Verdict> EpochJudge::far_verdict(const Point& point) const {
   Risk first = sample(0), second = sample(1);
   const Sums& sums = first.sum({.x = point.x, .gradient = false, .diagonal = true, .damping = 1});
   Vector diagonal = sums.diagonal, step(diagonal.size());
-  if (data.X.sparse()) {  // a rare column may be missing from the sample
-    double total = 0;
-    for (const double entry : diagonal) total += entry;
-    for (double& entry : diagonal) entry += total / static_cast<double>(diagonal.size());
+  for (double& entry : diagonal) {
+    if (entry == 0) entry = 1 / kTiny;  // a column that the sample misses stays put
   }
   BatchMetric metric(risk_->layout, risk_->l2, risk_->proximal);
   metric.set_diagonal(diagonal, sums.coupling);

@@ -29,6 +29,7 @@ class EpochJudge {
   Risk* risk_;
   StopRule stop_;
   double tol_;
+  Index checks_ = 0;
   std::unique_ptr<Judge> judge_;
 };
 

@@ -50,10 +50,11 @@ class SparseStepper final : public Stepper {
         proximal_(samples.risk.proximal),
         penalties_(penalties),
         cumulative_(recipe.scikit_rules && penalties.l1 > 0),
+        linear_(!proximal_.active()),
         threshold_(iterate_.threshold),
         slopes_(recipe.batch_size * layout_.outputs),
         row_loss_(samples.rows.row_loss(samples.risk.loss.kind, true)),
-        counted_(recipe.average_from > 0 ? iterate_.x.size() : 0) {}
+        counted_(recipe.average_from > 0 && !linear_ ? iterate_.x.size() : 0) {}
 
   Iterate& settle() override {
     fold(1);
@@ -137,7 +138,13 @@ class SparseStepper final : public Stepper {
         if (change == 0) continue;
         const Index row = batch.rows[i];
         if (layout_.intercept) x[layout_.features] += change;
-        if (averaged) rows.for_each(row, [&](Index j, double) { count_in(first + j); });
+        if (averaged && linear_) {
+          double* sum = &iterate_.sum[first];
+          const double too_early = moments_.back().scales * factor;
+          rows.for_each(row, [&](Index j, double value) { sum[j] -= too_early * value; });
+        } else if (averaged) {
+          rows.for_each(row, [&](Index j, double) { count_in(first + j); });
+        }
         if (additive) {
           rows.for_each(row, [&](Index j, double value) { x[j] += factor * value; });
         } else {
@@ -159,6 +166,7 @@ class SparseStepper final : public Stepper {
     }
     if (averaged) {
       const Moment last = moments_.back();
+      if (linear_) moments_.resize(1);
       moments_.push_back({threshold_, last.scales + scale_, last.shrinkage + scale_ * threshold_});
     }
   }
@@ -183,7 +191,8 @@ class SparseStepper final : public Stepper {
     const bool averaging = moments_.size() > 1;
     for (Index first = 0; first < layout_.size(); first += layout_.width()) {
       for (Index j = first; j < first + layout_.features; ++j) {
-        if (averaging) count_in(j);
+        if (averaging && linear_) iterate_.sum[j] += moments_.back().scales * iterate_.x[j];
+        if (averaging && !linear_) count_in(j);
         iterate_.x[j] = factor * soft_threshold(iterate_.x[j], threshold);
       }
     }
@@ -200,6 +209,8 @@ class SparseStepper final : public Stepper {
   const Proximal& proximal_;
   const ScalarPenalties penalties_;
   const bool cumulative_;
+  // The sum of the iterates is then sum + scales * x, with no need for each moment (Bottou, 2012).
+  const bool linear_;
   double scale_ = 1, threshold_;
   Vector slopes_;
   RowLossFunction row_loss_;
