@@ -289,3 +289,30 @@ def test_the_gap_of_a_descent_is_its_true_distance(name, layout):
     long = gdfast.minimize(risk, method=gdfast.GD(step=0.1), tol=1e-2)
     assert long.success
     assert long.fun <= 1.01 * minimum
+
+
+@pytest.mark.parametrize("q", [1e-5, 0.01, 0.999])
+@pytest.mark.parametrize("l2", [0, 1e-3])
+def test_extreme_quantiles_take_few_steps(q, l2):
+    X, y, _ = draw("quantile", 5000, 4)
+    result = gdfast.minimize(gdfast.LinearRisk(X, y, gdfast.Quantile(q), l2=l2), max_iter=80)
+    assert np.sum(y < result.predict(X)) == pytest.approx(5000 * q, abs=6)
+
+
+@pytest.mark.parametrize("name", KINKED)
+@pytest.mark.parametrize("shape", [(5, 40), (20, 200)])
+def test_a_faint_penalty_picks_the_least_interpolant(name, shape):
+    """Columns of 1e8 make a penalty faint; any that leaves no loss has the same minimiser."""
+    X, y, _ = draw(name, *shape)
+    result = fit(name, 1e8 * X, y, l1=1.0)
+    assert result.certified
+    assert result.fun == pytest.approx(programme(name, X, y, l1=1e-4)[0] * 1e-4, rel=1e-5)
+
+
+@pytest.mark.parametrize("box", [(0.5, 2), (1, 1), (-1e30, 1e30)])
+def test_boxes_that_exclude_zero_or_nothing(box):
+    X, y, _ = draw("absolute", 80, 5)
+    X[:, 3] = 7
+    l1 = np.array([0.01, 1e6, 0, 0.01, 0.01])
+    minimum = programme("absolute", X, y, l1=l1, box=box)[0]
+    assert fit("absolute", X, y, l1=l1, box=box).fun == pytest.approx(minimum, rel=1e-10)

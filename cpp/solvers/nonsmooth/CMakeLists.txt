@@ -12,6 +12,7 @@ target_sources(_core PRIVATE
   location.cpp
   normal_equations.cpp
   quantile.cpp
+  row_equations.cpp
   row_screen.cpp
   shifted_cholesky.cpp
   targets.cpp

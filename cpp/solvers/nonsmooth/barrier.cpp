@@ -5,6 +5,8 @@
 
 #include "kernels/vectors.hpp"
 #include "runtime/pool.hpp"
+#include "solvers/nonsmooth/normal_equations.hpp"
+#include "solvers/nonsmooth/row_equations.hpp"
 
 namespace gdfast {
 namespace {
@@ -38,13 +40,17 @@ Barrier::Barrier(const KinkedRisk& risk, const Assessment& start, std::span<cons
 void Barrier::add_parameter_kinks() {
   const Proximal& proximal = risk_.risk.proximal;
   for (Index j = 0; j < design_.size() && proximal.active(); ++j) {
-    // Twice the largest slope that the rows can give. A greater L1 penalty has the same minimiser.
-    const double pull = 2 * risk_.column_size[j];
-    const double l1 = proximal.penalised() ? std::min(proximal.l1[j], pull) : 0;
+    // Twice the largest slope that the rows can give.
+    const double pull = 2 * risk_.column_size[j], l1 = proximal.penalised() ? proximal.l1[j] : 0;
+    const double lower = proximal.project(j, -kInfinity), upper = proximal.project(j, kInfinity);
+    const double nearest = proximal.project(j, 0.0),
+                 push = 2 * risk_.risk.l2[j] * std::abs(nearest);
+    if (l1 + push >= pull || lower == upper) {
+      fixed_.push_back(j);  // where the start has it
+      continue;
+    }
     if (l1 > 0) parameter_kinks_.push_back({j, {0, -l1, l1}});
-    const double wall = pull + 2 * l1 + 4 * risk_.risk.l2[j] * std::abs(proximal.project(j, 0.0));
-    if (!proximal.bounded() || wall == 0) continue;
-    const double lower = proximal.lower[j], upper = proximal.upper[j];
+    const double wall = pull + 2 * (l1 + push);
     if (lower > -kInfinity) parameter_kinks_.push_back({j, {lower, -wall, 0}});
     if (upper < kInfinity) parameter_kinks_.push_back({j, {upper, 0, wall}});
   }
@@ -143,38 +149,71 @@ void Barrier::advance(double primal, double dual) {
   add_scaled(gradient_, 1, held_);
 }
 
-Vector Barrier::solve(NormalEquations& equations, View allowed, bool strict) {
+Vector Barrier::solve(const Solver& solver, bool strict) {
   const KinkArrays& a = arrays_;
-  Vector force = design_.transposed(by_row(a.d_slope, scratch_));
-  for (Index j = 0; j < design_.size(); ++j)
-    force[j] += gradient_[j] + 2 * risk_.risk.l2[j] * x_[j];
+  Vector force = gradient_;
+  for (Index j = 0; j < design_.size(); ++j) force[j] += 2 * risk_.risk.l2[j] * x_[j];
   for (Index k = row_kinks_; k < count_; ++k) {
     force[parameter_kinks_[k - row_kinks_].j] += a.slope[k] + a.d_slope[k];
   }
-  scale(force, -1);
-  const Vector step = equations.solve(std::move(force), allowed, strict, a.move);
+  for (const Index j : fixed_) force[j] = 0;
+  Vector step = solver(force, by_row(a.d_slope, scratch_), strict);
+  for (const Index j : fixed_) step[j] = 0;
   std::copy_n(a.move, row_kinks_ - design_.rows(), a.move + design_.rows());
   for (Index k = row_kinks_; k < count_; ++k) a.move[k] = step[parameter_kinks_[k - row_kinks_].j];
   return step;
 }
 
+Barrier::Solver Barrier::solver_by_rows(const double* stiffness, Vector ridge) const {
+  // Where the penalty is faint, rounding would throw the parameters far along the directions that
+  // no row sees. This ridge holds steps to some tens of spreads, and fades with the gap.
+  const double reach = std::max(risk_.spread, gap_);
+  for (Index j = 0; j < design_.size(); ++j) {
+    ridge[j] += 1e-3 * (gap_ / reach) / reach * std::pow(risk_.column_size[j], 2);
+  }
+  Vector lag(design_.rows());
+  design_.multiply(x_, lag.data());
+  for (Index i = 0; i < design_.rows(); ++i) {
+    lag[i] -= risk_.kink(row(i), 0).place + (arrays_.above[i] - arrays_.below[i]);
+  }
+  return [equations = RowEquations(design_, stiffness, ridge, risk_.column_size), lag,
+          moves = arrays_.move](View force, const double* loads, bool) {
+    return equations.solve(force, loads, lag, moves);
+  };
+}
+
+Barrier::Solver Barrier::solver_by_parameters(const double* stiffness, Vector ridge, bool strict,
+                                              double damping) {
+  // Far from the end, a long iteration need not be taken to rounding.
+  const bool loose = !strict && NormalEquations::is_iterative(design_);
+  const double accuracy = loose ? 1e-3 * std::min(gap_ / risk_.spread, 1.0) : 0;
+  Vector allowed(design_.size());
+  for (Index j = 0; j < design_.size(); ++j) {
+    allowed[j] = std::max(risk_.gradient_noise(j) / 4, accuracy * risk_.column_size[j]);
+    if (allowed[j] == 0) allowed[j] = kInfinity;
+  }
+  return [this, equations = NormalEquations(design_, stiffness, std::move(ridge), damping),
+          allowed](View force, const double* loads, bool strict_solve) mutable {
+    Vector step = equations.solve(force, loads, allowed, strict_solve, arrays_.move);
+    exhausted_solves_ += equations.exhausted;
+    return step;
+  };
+}
+
 bool Barrier::step(bool strict, double damping) {
   const BarrierKernels& kernel = kernels<BarrierKernels>();
   const KinkArrays& a = arrays_;
-  Vector ridge = risk_.risk.l2, allowed(design_.size()), row_stiffness;
+  Vector ridge = risk_.risk.l2, scratch;
   const bool curved = max_abs(ridge) > 0;
   scale(ridge, 2);
   for (Index k = row_kinks_; k < count_; ++k) {
     ridge[parameter_kinks_[k - row_kinks_].j] += a.stiffness[k];
   }
-  // Far from the end, a wide system's long iteration need not be taken to rounding.
-  const bool loose = !strict && NormalEquations::is_wide(design_);
-  const double accuracy = loose ? 1e-3 * std::min(gap_ / risk_.spread, 1.0) : 0;
-  for (Index j = 0; j < design_.size(); ++j) {
-    allowed[j] = std::max(risk_.gradient_noise(j) / 4, accuracy * risk_.column_size[j]);
-    if (allowed[j] == 0) allowed[j] = kInfinity;
-  }
-  NormalEquations equations(design_, by_row(a.stiffness, row_stiffness), std::move(ridge), damping);
+  for (const Index j : fixed_) ridge[j] = 1e280;
+  const double* stiffness = by_row(a.stiffness, scratch);
+  const Solver solver = NormalEquations::is_wide(design_) && !NormalEquations::is_iterative(design_)
+                            ? solver_by_rows(stiffness, std::move(ridge))
+                            : solver_by_parameters(stiffness, std::move(ridge), strict, damping);
   // An L2 penalty ties the gradient to the parameters, so both sides must take the same step.
   const auto lengths = [&](const StepSums& sums, double fraction) {
     const double primal = std::min(1.0, fraction / sums.primal_rate),
@@ -182,46 +221,49 @@ bool Barrier::step(bool strict, double damping) {
     return curved ? std::pair{both, both} : std::pair{primal, dual};
   };
 
-  solve(equations, allowed, false);
+  solve(solver, false);
   const StepSums affine =
       for_all_kinks([&](Index begin, Index end) { return kernel.predict(a, begin, end); });
   const auto [p, d] = lengths(affine, 1);
   const double left =
       std::clamp(1 + (p * affine.primal + d * affine.dual + p * d * affine.mixed) / gap_, 0.0, 1.0);
-  const double mu = left * left * left * gap_ / total_share_;
+  // Mehrotra's rule. Each kink has two products.
+  const double mu = left * left * left * gap_ / (2 * total_share_);
   // The second-order term is that of a full step, and misleads where only a short one is possible.
   const double trust = std::min(1.0, 2 * std::min(p, d));
   parallel_ranges(count_, kKinksPerTask,
                   [&](Index begin, Index end) { kernel.aim(a, begin, end, mu, trust); });
 
-  const Vector step = solve(equations, allowed, strict);
+  const Vector step = solve(solver, strict);
   const StepSums sums =
       for_all_kinks([&](Index begin, Index end) { return kernel.correct(a, begin, end); });
-  const auto [primal, dual] = lengths(sums, 1 - std::clamp(left, 1e-4, 0.07));
-  exhausted_steps_ += equations.exhausted;
-  if (exhausted_steps_ > 8 || !all_finite(step) || !(primal * dual > 0 && mu >= 0)) return false;
+  const auto [primal, dual] = lengths(sums, 1 - std::clamp(left, 1e-4, 0.05));
+  if (exhausted_solves_ > 16 || !all_finite(step) || !(primal * dual > 0 && mu >= 0)) return false;
   add_scaled(x_, primal, step);
   advance(primal, dual);
   return true;
 }
 
-PenaltyGap Barrier::penalty_gap() const {
+Vector Barrier::point() const {
   Vector x = x_;
   risk_.risk.proximal.project(x);
-  return risk_.penalty_gap(x, gradient_);
+  return x;
 }
 
 Vector Barrier::solution() const {
-  Vector x = x_;
+  Vector x = point();
   for (Index k = row_kinks_; k < count_; ++k) {
     // The product of a miss and the slope's slack tends to zero: which of them does?
     const auto& [j, kink] = parameter_kinks_[k - row_kinks_];
     const double size = risk_.column_size[j];
     const double miss = std::abs(arrays_.above[k] - arrays_.below[k]) * size / risk_.spread;
     const double slack = std::min(arrays_.rise[k], arrays_.room[k]) / size;
-    if (miss < slack && miss < 1e-3) x[j] = kink.place;
+    const double slope = gradient_[j] + 2 * risk_.risk.l2[j] * kink.place;
+    const bool holds = risk_.risk.proximal.least_slope(j, kink.place, slope) == 0;
+    if (holds && kink.place == risk_.risk.proximal.project(j, kink.place) && miss < slack &&
+        miss < 1e-3)
+      x[j] = kink.place;
   }
-  risk_.risk.proximal.project(x);
   return x;
 }
 

@@ -6,7 +6,6 @@
 #include "runtime/buffer.hpp"
 #include "solvers/nonsmooth/barrier_kernels.hpp"
 #include "solvers/nonsmooth/kinked_risk.hpp"
-#include "solvers/nonsmooth/normal_equations.hpp"
 
 namespace gdfast {
 
@@ -25,8 +24,10 @@ class Barrier {
 
   // The sum of the complementary products, and the rest of the gap.
   double gap() const { return gap_; }
-  PenaltyGap penalty_gap() const;
-  // The parameters, with those that belong on a kink or a bound put exactly there.
+  PenaltyGap penalty_gap() const { return risk_.penalty_gap(point(), gradient_); }
+  // The parameters, within their bounds.
+  Vector point() const;
+  // The same, with those that belong on a kink or a bound put exactly there.
   Vector solution() const;
   // Fills in the slopes of this object's rows, and the gradient.
   void write(Dual& dual) const;
@@ -43,8 +44,12 @@ class Barrier {
   void advance(double primal, double dual);
   // Adds up the kinks of each row.
   const double* by_row(const double* values, Vector& scratch) const;
+  // Takes the force on the parameters, the rows' loads and whether to be strict.
+  using Solver = std::function<Vector(View, const double*, bool)>;
+  Solver solver_by_rows(const double* stiffness, Vector ridge) const;
+  Solver solver_by_parameters(const double* stiffness, Vector ridge, bool strict, double damping);
   // The step in the parameters for the loads in d_slope; fills in the kinks' moves.
-  Vector solve(NormalEquations& equations, View allowed, bool strict);
+  Vector solve(const Solver& solver, bool strict);
   StepSums for_all_kinks(const std::function<StepSums(Index, Index)>& kernel) const;
 
   const KinkedRisk& risk_;
@@ -53,7 +58,8 @@ class Barrier {
   const Design design_;
   const Index row_kinks_;
   std::vector<ParameterKink> parameter_kinks_;
-  Index count_ = 0, exhausted_steps_ = 0;
+  std::vector<Index> fixed_;  // parameters that the rows are too weak to move
+  Index count_ = 0, exhausted_solves_ = 0;
   Buffer memory_;
   KinkArrays arrays_{};
   Vector x_, held_, gradient_, scratch_;

@@ -21,7 +21,7 @@ double hold_on(const KinkedRisk& risk, Index j, double gradient) {
          risk.column_size[j];
 }
 
-KinkedFit fit_on(const KinkedRisk& whole, std::vector<Index> kept, double tol,
+KinkedFit fit_on(const KinkedRisk& whole, std::vector<Index> kept, Goal goal,
                  const Proceed& proceed) {
   const Risk& risk = whole.risk;
   const auto pick = [&](const Vector& values) {
@@ -43,7 +43,7 @@ KinkedFit fit_on(const KinkedRisk& whole, std::vector<Index> kept, double tol,
             pick(risk.l2));
   part.centre = centre;
   part.proximal = {pick(risk.proximal.l1), pick(risk.proximal.lower), pick(risk.proximal.upper)};
-  KinkedFit fit = fit_by_rows({part, data}, tol, [&](const std::function<Vector()>& current) {
+  KinkedFit fit = fit_by_rows({part, data}, goal, [&](const std::function<Vector()>& current) {
     return proceed([&] { return expand(current()); });
   });
   fit.point = whole.evaluate(expand(fit.point.x));
@@ -55,9 +55,9 @@ KinkedFit fit_on(const KinkedRisk& whole, std::vector<Index> kept, double tol,
 
 }  // namespace
 
-KinkedFit fit_by_columns(const KinkedRisk& risk, double tol, const Proceed& proceed) {
+KinkedFit fit_by_columns(const KinkedRisk& risk, Goal goal, const Proceed& proceed) {
   const Index d = risk.data.X.cols;
-  if (d < 4 * kLeastGrowth || !risk.risk.proximal.active()) return fit_by_rows(risk, tol, proceed);
+  if (d < 4 * kLeastGrowth || !risk.risk.proximal.active()) return fit_by_rows(risk, goal, proceed);
   bool stopped = false;
   const Proceed watched = [&](const auto& current) { return !(stopped = !proceed(current)); };
   KinkedFit fit{risk.evaluate(risk.start()), {}};
@@ -79,15 +79,15 @@ KinkedFit fit_by_columns(const KinkedRisk& risk, double tol, const Proceed& proc
     const Index wanting = std::ranges::count_if(others, [](auto other) { return other.first < 0; });
     const Index growth =
         std::min(std::max(std::ssize(kept), 2 * kLeastGrowth), 2 * wanting + kLeastGrowth);
-    if (2 * (std::ssize(kept) + growth) > d) return fit_by_rows(risk, tol, proceed);
+    if (2 * (std::ssize(kept) + growth) > d) return fit_by_rows(risk, goal, proceed);
     for (Index k = 0; k < growth; ++k) kept.push_back(others[k].second);
     std::sort(kept.begin(), kept.end());
     std::fill(taken.begin(), taken.end(), false);
     for (const Index j : kept) taken[j] = true;
 
-    fit = fit_on(risk, std::move(kept), tol, watched);
+    fit = fit_on(risk, std::move(kept), goal, watched);
     if (stopped || fit.dual.slopes.empty()) return fit;
-    if (fit.point.certified() && fit.point.relative_gap() <= tol) return fit;
+    if (goal.allows(fit.point, goal.aim)) return fit;
     gradient = fit.dual.gradient;
     bool complete = true;
     for (Index j = 0; j < d; ++j) complete &= taken[j] || !(hold_on(risk, j, gradient[j]) < 0);

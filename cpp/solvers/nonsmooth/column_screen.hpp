@@ -6,6 +6,6 @@
 namespace gdfast {
 
 // Takes all columns if that is quicker.
-KinkedFit fit_by_columns(const KinkedRisk& risk, double tol, const Proceed& proceed);
+KinkedFit fit_by_columns(const KinkedRisk& risk, Goal goal, const Proceed& proceed);
 
 }  // namespace gdfast

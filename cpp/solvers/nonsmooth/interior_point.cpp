@@ -37,7 +37,7 @@ Outcome interior_point(Risk& given_risk, Vector x0, const Settings& settings) {
   const bool wide = NormalEquations::is_wide(kinked.design);
   const double aim =
       cheap ? 0 : std::min(settings.tol, wide && !risk.proximal.active() ? 1e-6 : 1e-9);
-  auto [point, dual] = fit_by_columns(kinked, aim, proceed);
+  auto [point, dual] = fit_by_columns(kinked, {aim, settings.tol}, proceed);
 
   Verdict verdict = verdict_on(point, kinked, settings.tol);
   if (verdict.status != Status::converged) {

@@ -46,7 +46,8 @@ class KinkJudge final : public Judge {
     Dataset data = *risk_.dataset();
     data.X = store_.emplace(data.X).for_gram(all_columns(data.X));
     kinked_.emplace(risk_, std::move(data));
-    fit_ = fit_by_columns(*kinked_, tol_ / 30, [](const auto&) { return poll_interrupt(), true; });
+    fit_ = fit_by_columns(*kinked_, {tol_ / 30, tol_ / 3},
+                          [](const auto&) { return poll_interrupt(), true; });
     minimum_ = fit_.point.value + risk_.proximal.value(fit_.point.x);
   }
 

@@ -176,7 +176,8 @@ PenaltyGap KinkedRisk::penalty_gap(View x, View gradient) const {
     double g = gradient[j] - std::copysign(noise, residual);
     const double excess = g - std::clamp(g, -l1, l1);
     double z = proximal.project(j, excess == 0 ? 0 : -excess / (2 * l2));
-    if (std::isinf(z)) {
+    // A bound that is too far away to matter is as good as none.
+    if (std::abs(z - x[j]) * column_size[j] > spread / kEpsilon) {
       result.imbalance = std::max(result.imbalance, 1 + std::abs(excess) / noise);
       // A guess at the distance to the optimum stands in for the infinite one.
       result.gap += std::abs(excess) * (std::abs(x[j]) + spread / column_size[j]);

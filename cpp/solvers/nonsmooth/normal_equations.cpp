@@ -25,7 +25,7 @@ bool NormalEquations::is_iterative(const Design& design) {
 NormalEquations::NormalEquations(const Design& design, const double* weight, Vector ridge,
                                  double damping)
     : design_(design), weight_(weight), ridge_(std::move(ridge)) {
-  if (is_wide(design)) {
+  if (is_iterative(design)) {
     factorise_heavy_rows(damping);
     return;
   }
@@ -41,20 +41,15 @@ NormalEquations::NormalEquations(const Design& design, const double* weight, Vec
 }
 
 void NormalEquations::factorise_heavy_rows(double damping) {
-  std::vector<Index> rows;
-  for (Index i = 0; i < design_.rows(); ++i) {
-    if (weight_[i] > 0) rows.push_back(i);
-  }
-  if (std::ssize(rows) > kLargestFactor) {
-    // A factor that cannot be exact should cost no more to apply than the matrix does.
-    const Index count =
-        std::min(kLargestFactor / 4, static_cast<Index>(2 * std::sqrt(design_.X.stored()) + 1));
-    const auto heavier = [&](Index a, Index b) { return weight_[a] > weight_[b]; };
-    std::nth_element(rows.begin(), rows.begin() + count, rows.end(), heavier);
-    rows.resize(count);
-    std::sort(rows.begin(), rows.end());
-  }
-  const Index n = std::ssize(rows);
+  // The factor should cost no more to apply than the matrix does.
+  const Index n =
+      std::min(kLargestFactor / 4, static_cast<Index>(2 * std::sqrt(design_.X.stored()) + 1));
+  std::vector<Index> rows(design_.rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  const auto heavier = [&](Index a, Index b) { return weight_[a] > weight_[b]; };
+  std::nth_element(rows.begin(), rows.begin() + n, rows.end(), heavier);
+  rows.resize(n);
+  std::sort(rows.begin(), rows.end());
   // Woodbury's identity cancels as many digits as the heavy rows outweigh the diagonal.
   Vector light(weight_, weight_ + design_.rows());
   for (const Index i : rows) light[i] *= 1e-11;
@@ -63,8 +58,7 @@ void NormalEquations::factorise_heavy_rows(double damping) {
   add_scaled(inverse_diagonal_, 1, ridge_);
   for (double& entry : inverse_diagonal_) entry = entry > 0 ? 1 / entry : 0;
 
-  heavy_rows_.X = design_.X;
-  if (n < design_.rows()) heavy_rows_ = take_rows(heavy_rows_, rows);
+  heavy_rows_ = take_rows({.X = design_.X, .owner = {}}, rows);
   heavy_.emplace(heavy_rows_.X, design_.centre, design_.intercept);
   Vector matrix = heavy_->row_gram(inverse_diagonal_);
   for (Index i = 0; i < n; ++i) matrix[i * n + i] += 1 / weight_[rows[i]];
@@ -81,7 +75,11 @@ void NormalEquations::precondition(Span x) const {
   multiply_entries(x, inverse_diagonal_);
 }
 
-Vector NormalEquations::solve(Vector b, View allowed, bool strict, double* total_moves) {
+Vector NormalEquations::solve(View force, const double* loads, View allowed, bool strict,
+                              double* total_moves) {
+  Vector b = design_.transposed(loads);
+  add_scaled(b, 1, force);
+  scale(b, -1);
   if (sound_ && !strict) {
     factor_.solve(b);
     design_.multiply(b, total_moves);

@@ -1,4 +1,5 @@
-// Solves (A' diag(weight) A + diag(ridge)) x = b, for weights that span many orders of magnitude.
+// Solves (A' diag(weight) A + diag(ridge)) x = -force - A' loads, for weights that span
+// many orders of magnitude.
 #pragma once
 
 #include <optional>
@@ -10,11 +11,11 @@
 namespace gdfast {
 
 // With few parameters the matrix is factorised. With many, the heaviest rows are (by Woodbury's
-// identity) and the others count by their diagonal. Conjugate gradients make up the difference.
+// identity), the others count by their diagonal, and conjugate gradients make up the difference.
 class NormalEquations {
  public:
+  // Whether the matrix is too large, and whether that of RowEquations is too.
   static bool is_wide(const Design& design);
-  // Whether there are too many rows as well, so that no factor is exact.
   static bool is_iterative(const Design& design);
 
   // The ridge is raised by `damping` times the diagonal, or rounding would drive steps without
@@ -23,7 +24,7 @@ class NormalEquations {
 
   // Returns x and fills `moves` with A x. Entry j of the residual is left under `allowed[j]`, as
   // far as patience permits; but a sound factor is trusted unless the caller is `strict`.
-  Vector solve(Vector b, View allowed, bool strict, double* moves);
+  Vector solve(View force, const double* loads, View allowed, bool strict, double* moves);
 
   bool exhausted = false;  // whether patience has run out
 

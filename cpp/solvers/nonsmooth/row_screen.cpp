@@ -23,7 +23,10 @@ constexpr Index kLeastRows = 12;
 }  // namespace
 
 std::vector<Index> RowScreen::sample_of(const KinkedRisk& risk) {
-  const Index n = risk.rows(), size = std::max({n / 16, 16 * risk.design.size(), Index{400}});
+  // Each parameter needs some rows on the rarer side of the fit.
+  const double q = risk.kinks.level(), each = std::clamp(3 / std::min(q, 1 - q), 16.0, 1e9);
+  const Index n = risk.rows();
+  const Index size = std::max({n / 16, static_cast<Index>(each * risk.design.size()), Index{400}});
   // Below some thousands of rows a step costs too little for the bookkeeping to pay.
   if (n < std::max<Index>(3 * size, 3000) || NormalEquations::is_wide(risk.design)) return {};
   std::vector<Index> rows = spread_rows(risk.data.X, size);
