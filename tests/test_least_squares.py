@@ -7,7 +7,9 @@ import pytest
 
 import gdfast
 
-NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"] + [f"Wampler{i}" for i in range(1, 6)]
+NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"] + [
+    f"Wampler{i}" for i in range(1, 6)
+]
 
 
 def digits(estimate, certified):
@@ -17,7 +19,9 @@ def digits(estimate, certified):
 @pytest.mark.parametrize("name", NIST)
 def test_nist_within_a_digit_of_lstsq(data_folder, name):
     text = (data_folder / "nist" / "linear" / f"{name}.dat").read_text()
-    certified = {int(i): float(b) for i, b in re.findall(r"^\s+B(\d+)\s+(\S+)\s+\S+\s*$", text, re.M)}
+    certified = {
+        int(i): float(b) for i, b in re.findall(r"^\s+B(\d+)\s+(\S+)\s+\S+\s*$", text, re.M)
+    }
     data = np.loadtxt(text.splitlines()[60:])
     y, x = data[:, 0], data[:, 1:]
     intercept = 0 in certified
@@ -73,3 +77,21 @@ def test_nearly_collinear_columns_are_resolved(gap):
     exact = np.column_stack([a, (X[:, 1] - a) / gap, np.ones(500)])
     best = np.linalg.lstsq(exact, b + noise)[1][0] / 500
     assert gdfast.minimize(gdfast.LinearRisk(X, b + noise)).fun == pytest.approx(best, rel=1e-6)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("order", [[0, 1, 2, 3, 4] * 2, [0, 0, 1, 1, 2, 3, 3, 4]])
+def test_wide_data_with_repeated_rows(order, fit_intercept):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((5, 20))[order], rng.random(len(order))
+    coef = np.linalg.lstsq(X - fit_intercept * X.mean(axis=0), y - fit_intercept * y.mean())[0]
+    result = gdfast.minimize(gdfast.LinearRisk(X, y, fit_intercept=fit_intercept))
+    np.testing.assert_allclose(result.coef, coef, atol=1e-11)
+
+
+def test_a_column_that_is_constant_but_for_rounding():
+    rng = np.random.default_rng(0)
+    x, y = rng.random((2, 100))
+    result = gdfast.minimize(gdfast.LinearRisk(np.column_stack([x, (x + 0.7) - x]), y))
+    slope, intercept = np.polyfit(x, y, 1)
+    np.testing.assert_allclose(result.x, [slope, 0, intercept], atol=1e-11)

@@ -61,8 +61,20 @@ def test_one_far_row_does_not_hide_the_others(loss, n, far):
     y = np.where(x[:, 0] + rng.logistic(size=n) > 0, 1.0, -1.0)
     weights = np.append(0, np.ones(n - 1))
     rest = scipy.optimize.minimize(
-        lambda theta: objective(loss, theta, x, y, sample_weight=weights), [0, 0], jac=True, tol=1e-10
+        lambda theta: objective(loss, theta, x, y, sample_weight=weights),
+        [0, 0],
+        jac=True,
+        tol=1e-10,
     )
     x[0], y[0] = far, 1
     result = gdfast.minimize(gdfast.LinearRisk(x, y, loss))
     assert result.fun == pytest.approx(rest.fun * (n - 1) / n, rel=1e-6)
+
+
+def test_wide_data_of_low_rank_is_not_separable():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((20, 3)), rng.poisson(2, 20)
+    narrow, wide = (
+        gdfast.minimize(gdfast.LinearRisk(A, y, "poisson")) for A in (X, np.tile(X, 10))
+    )
+    assert wide.fun == pytest.approx(narrow.fun, rel=1e-9)

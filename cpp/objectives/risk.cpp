@@ -124,6 +124,7 @@ Risk Risk::over(std::shared_ptr<RowSource> rows) const {
   Risk other(std::move(rows), loss, layout, l2);
   other.proximal = proximal;
   other.centre = centre;
+  other.roundings = roundings;
   other.centred_ = centred_;
   other.scale_floor = scale_floor;
   other.known_finite_ = known_finite_;

@@ -52,7 +52,9 @@ class Risk final : public Objective {
   Loss loss;
   Layout layout;
   Vector l2;
-  Vector centre;           // empty if the columns are taken as they are
+  Vector centre;  // empty if the columns are taken as they are
+  // For features that were computed: how many times larger than usual their rounding errors are.
+  Vector roundings;
   double scale_floor = 0;  // the least value of a fitted scale
 
  private:

@@ -6,9 +6,6 @@
 namespace gdfast {
 namespace {
 
-// A direction is flat if its predictions are within this many roundings of zero.
-constexpr double kRoundings = 16;
-
 // One matrix that serves each output.
 Vector shared_matrix(const Risk& risk, const Request& request, const Sums& sums) {
   const Layout& layout = risk.layout;
@@ -50,6 +47,24 @@ Vector coupled_matrix(const Risk& risk, const Sums& sums) {
   return matrix;
 }
 
+// Values were rounded at their size before centring, or before they were computed.
+Factor factorise(const Risk& risk, Vector matrix, Index n) {
+  const Layout& layout = risk.layout;
+  const auto root = [&](Index i, double penalty) {
+    return std::sqrt(std::max(0.0, matrix[i * n + i] - penalty));
+  };
+  Vector noise(n);
+  for (Index i = 0; i < n - layout.scale; ++i) {
+    const Index j = i % layout.width();
+    if (j < std::ssize(risk.centre))
+      noise[i] = std::abs(risk.centre[j]) * root(i - j + layout.features, 0);
+    if (j < std::ssize(risk.roundings))
+      noise[i] += risk.roundings[j] * root(i, 2.000001 * risk.l2[j]);
+  }
+  scale(noise, Factor::kRounding);
+  return {std::move(matrix), n, std::move(noise)};
+}
+
 class CholeskyMetric final : public Metric {
  public:
   CholeskyMetric(Risk& risk, const Request& request, const Sums& sums, bool refine)
@@ -57,14 +72,15 @@ class CholeskyMetric final : public Metric {
         softmax_(risk.loss.traits.softmax),
         first_(softmax_ && request.gram == Gram::pairs ? layout_.width() : 0),
         order_(first_ > 0 ? layout_.size() - first_ : layout_.width() + layout_.scale),
-        factor_(first_ > 0 ? coupled_matrix(risk, sums) : shared_matrix(risk, request, sums),
-                order_) {
+        factor_(factorise(
+            risk, first_ > 0 ? coupled_matrix(risk, sums) : shared_matrix(risk, request, sums),
+            order_)) {
     diagonal.resize(layout_.size());
     for (Index j = 0; j < layout_.size(); ++j) {
       diagonal[j] = factor_.diagonal()[(j < first_ ? j : j - first_) % order_];
     }
     if (refine && !factor_.unresolved().empty()) {
-      factor_.resolve([&](View vs) { return multiply(risk, request, vs); }, noise(risk));
+      factor_.resolve([&](View vs) { return multiply(risk, request, vs); });
     }
     complete = refine || factor_.unresolved().empty();
     for (const Vector& v : factor_.unresolved()) {
@@ -104,18 +120,6 @@ class CholeskyMetric final : public Metric {
       }
     }
     return result;
-  }
-
-  // Values were rounded at their size before centring.
-  Vector noise(const Risk& risk) const {
-    Vector levels(order_);
-    for (Index i = 0; i < order_; ++i) {
-      const Index j = i % layout_.width(), intercept = i - j + layout_.features;
-      const bool centred = j < std::ssize(risk.centre) && intercept < order_;
-      const double shift = centred ? risk.centre[j] * std::sqrt(factor_.diagonal()[intercept]) : 0;
-      levels[i] = kRoundings * kEpsilon * std::hypot(std::sqrt(factor_.diagonal()[i]), shift);
-    }
-    return levels;
   }
 
   Layout layout_;

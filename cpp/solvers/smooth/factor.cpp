@@ -18,21 +18,26 @@ constexpr int kRounds = 4;
 
 }  // namespace
 
-Factor::Factor(Vector matrix, Index n) : n_(n), rank_(n), diagonal_(n), scaling_(n), order_(n) {
+Factor::Factor(Vector matrix, Index n, Vector noise)
+    : n_(n), rank_(n), diagonal_(n), noise_(std::move(noise)), scaling_(n), order_(n) {
+  noise_.resize(n);
   for (Index i = 0; i < n; ++i) {
     diagonal_[i] = matrix[i * n + i];
     const bool curved = diagonal_[i] > kTiny && diagonal_[i] < kInfinity;
-    scaling_[i] = curved ? 1 / std::sqrt(diagonal_[i]) : 0;
+    const double root = curved ? std::sqrt(diagonal_[i]) : 0;
+    noise_[i] = std::max(noise_[i], kRounding * root);
+    // This makes a pivot within a hundred times the noise a weak one.
+    scaling_[i] = curved ? 1 / std::max(root, 100 * noise_[i] / std::sqrt(kWeakPivot)) : 0;
     for (Index j = 0; j < i; ++j) {
       double& entry = matrix[i * n + j];
       entry = curved && scaling_[j] > 0 ? entry * scaling_[i] * scaling_[j] : 0;
     }
-    matrix[i * n + i] = 1;
+    matrix[i * n + i] = curved ? std::pow(root * scaling_[i], 2) : 1;
     if (!curved) unresolved_.emplace_back(n)[i] = 1;
   }
   std::iota(order_.begin(), order_.end(), 0);
   factor_ = matrix;
-  bool safe = n == 1 || cholesky(factor_, n);
+  bool safe = cholesky(factor_, n);
   for (Index i = 0; i < n && safe; ++i) safe = factor_[i * n + i] * factor_[i * n + i] > kSafePivot;
   if (safe) return;
 
@@ -64,7 +69,7 @@ void Factor::solve(Span v) const {
 }
 
 // Gram-Schmidt in the inner product of H.
-void Factor::resolve(const std::function<Vector(View)>& multiply, View noise) {
+void Factor::resolve(const std::function<Vector(View)>& multiply) {
   std::vector<Vector> open, flat;
   for (Vector& v : unresolved_) {
     bool curved = false;
@@ -81,7 +86,7 @@ void Factor::resolve(const std::function<Vector(View)>& multiply, View noise) {
       Vector& v = open[i];
       const View product = View(products).subspan(i * n_, n_);
       double rounding = 0;
-      for (Index j = 0; j < n_; ++j) rounding += std::abs(v[j]) * noise[j];
+      for (Index j = 0; j < n_; ++j) rounding += std::abs(v[j]) * noise_[j];
       const double before = dot(v, product);
       Vector known(product.begin(), product.end());
       solve(known);

@@ -11,12 +11,14 @@ namespace gdfast {
 // directions. The weak ones can be resolved afterwards, from products that go back to the data.
 class Factor {
  public:
-  // Takes the lower triangle of an n x n matrix H.
-  Factor(Vector matrix, Index n);
+  // A direction is flat if its predictions are within this share of their terms.
+  static constexpr double kRounding = 16 * kEpsilon;
+  // Takes the lower triangle of an n x n matrix H. `noise` is, for each coordinate, the root of the
+  // curvature that rounding errors in its data would have; if empty, that of its own size.
+  Factor(Vector matrix, Index n, Vector noise = {});
 
-  // `multiply` returns H times each of some vectors. `noise` is, for each coordinate, the root of
-  // the curvature that rounding errors in its data would have.
-  void resolve(const std::function<Vector(View)>& multiply, View noise);
+  // `multiply` returns H times each of some vectors.
+  void resolve(const std::function<Vector(View)>& multiply);
 
   // v <- inv(H) v, over the strong and the resolved directions.
   void solve(Span v) const;
@@ -29,7 +31,7 @@ class Factor {
   void solve_strong(Span v) const;
 
   Index n_, rank_;
-  Vector diagonal_, scaling_, factor_;
+  Vector diagonal_, noise_, scaling_, factor_;
   std::vector<Index> order_;
   std::vector<Vector> resolved_;  // orthonormal under H, and orthogonal to the strong directions
   std::vector<Vector> unresolved_;

@@ -17,8 +17,10 @@ bool has_saturated_direction(const Risk& risk, const Metric& metric) {
   const auto size_of = [&](View v) {
     double size = 0;
     for (Index j = 0; j < width; ++j) {
-      const double shift = j < std::ssize(risk.centre) ? risk.centre[j] : 0;
-      size += std::abs(v[j]) * (std::sqrt(squares[j]) + 1e-7 * std::abs(shift));
+      const double spread = std::sqrt(squares[j]);
+      double rounded_at = j < std::ssize(risk.centre) ? std::abs(risk.centre[j]) : 0;
+      if (j < std::ssize(risk.roundings)) rounded_at += risk.roundings[j] * spread;
+      size += std::abs(v[j]) * (spread + 1e-7 * rounded_at);
     }
     return size;
   };

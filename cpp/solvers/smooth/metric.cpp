@@ -5,7 +5,8 @@
 namespace gdfast {
 namespace {
 
-// Of 1, 4 and 16, this took the fewest passes over wide dense and text problems together.
+// Of 1, 4 and 16, this took the fewest passes over very wide dense and text problems. Narrower ones
+// did better with less.
 constexpr double kStandOut = 16;
 
 double inverse_or_zero(double x) { return x > 4 * kTiny ? 1 / x : 0; }
@@ -34,7 +35,8 @@ class DiagonalMetric final : public Metric {
       // the penalty curves and progress is slow. So only those are scaled that stand out from the
       // rows' mean eigenvalue.
 
-      const double bulk = kStandOut * trace / risk.rows().rows();
+      const double rows = risk.rows().rows();
+      const double bulk = std::min(kStandOut, layout_.features / rows) * trace / rows;
       for (Index j = first; j < last; ++j) {
         const double from_data = with_data ? std::max(inverse_[j], bulk * risk.l2[j]) : 0;
         inverse_[j] = inverse_or_zero(from_data + 2 * risk.l2[j]);

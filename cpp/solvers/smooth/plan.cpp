@@ -26,7 +26,7 @@ struct Costs {
     const double stored = static_cast<double>(risk.rows().stored()) / risk.rows().rows();
     const bool sparse = risk.dataset() ? risk.dataset()->X.sparse() : stored < risk.layout.features;
     row_pass = 10 * k + (sparse ? 4 * stored * (0.5 + 0.5 * k) : d * (0.85 + 0.15 * k));
-    row_gram = 10 + (sparse ? stored * (4 + 1.5 * stored) : d * (1 + d / 32));
+    row_gram = 10 + (sparse ? stored * (4 + stored) : d * (1 + d / 32));
   }
 
   static double factorisation(double order) { return order * order * (20 + order / 40); }
@@ -52,7 +52,7 @@ Plan make_plan(const Risk& risk, Strategy strategy) {
 
   Plan plan;
   plan.memory = static_cast<Index>(std::clamp(pass / (8.0 * risk.size()), 6.0, 40.0));
-  plan.tiny = data && pass * (1 + cost(n, grams, order)) < 3e5;
+  plan.tiny = data && pass * (1 + cost(n, grams, order)) < 6e5;
   const bool wide = data && risk.layout.features > n && !risk.layout.scale;
 
   // A sample whose Hessian costs a quarter of a pass, within a tenth or so of the rows.

@@ -62,6 +62,18 @@ RowSpace::RowSpace(const Risk& risk)
   for (Index i = 0; i < n; ++i) {
     std::copy_n(&reflectors_[i * m], std::min(i + 1, rank_), &reduced[i * width]);
   }
+  // A new feature inherits the rounding errors of those that were still to be rotated at its turn.
+  roundings_.resize(rank_);
+  double inherited = 0;
+  for (Index i = m - 1; i >= 0; --i) {
+    const Index j = rotated_[i];
+    inherited = std::hypot(
+        inherited, sizes[j] + (risk.centre.empty() ? 0 : std::abs(risk.centre[j]) / roots_[i]));
+    if (i >= rank_) continue;
+    double square = 0;
+    for (Index row = i; row < n; ++row) square += std::pow(reduced[row * width + i], 2) / n;
+    if (square > 0) roundings_[i] = inherited / std::sqrt(square);
+  }
   data_.X = {.rows = n, .cols = width, .values = reduced.data(), .stride = width};
   data_.owner = values;
 }
@@ -72,7 +84,9 @@ Risk RowSpace::reduced() const {
   Vector l2(layout.size());
   for (Index k = 0; k < layout.outputs; ++k)
     std::fill_n(&l2[k * layout.width()], rank_, penalised_);
-  return Risk(std::make_shared<MemoryRows>(data_), risk_.loss, layout, std::move(l2));
+  Risk risk(std::make_shared<MemoryRows>(data_), risk_.loss, layout, std::move(l2));
+  risk.roundings = roundings_;
+  return risk;
 }
 
 Vector RowSpace::reduce(View x) const {

@@ -21,6 +21,7 @@ class RowSpace {
   const Risk& risk_;
   std::vector<Index> rotated_, apart_;  // features
   Vector roots_;                        // of each rotated feature's penalty
+  Vector roundings_;                    // see Risk
   bool penalised_;
   Index rank_;
   Vector reflectors_, reflector_scales_;

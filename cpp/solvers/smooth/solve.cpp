@@ -186,9 +186,8 @@ class Solver {
   }
 
   // The local model can be trusted only if its steps leave the rows' curvatures much as they are:
-  // one far-out row can supply nearly all of the Hessian now and none of it a step later. A
-  // sample that has such a row overweights it, and shortens the step as much.
-  bool model_holds() const { return rough_ || reach_ * curvature_.overweight() <= 1; }
+  // one far-out row can supply nearly all of the Hessian now and none of it a step later.
+  bool model_holds() const { return rough_ || reach_ <= 1; }
 
   double gap() const { return std::min(proven_gap_, model_holds() ? local_gap_ : kInfinity); }
 
@@ -197,9 +196,8 @@ class Solver {
     return change / (traits_.reach * (traits_.fits_scale ? point_.x.back() : 1));
   }
 
-  double reach_of(View step) {
-    if (traits_.reach == kInfinity) return 0;
-    return in_reaches(risk_.sum({.x = point_.x, .gradient = false, .step = step}).reach);
+  double reach_of(Risk& rows, View step) {
+    return in_reaches(rows.sum({.x = point_.x, .gradient = false, .step = step}).reach);
   }
 
   // Losses that may lack a minimum are pure numbers, near 1 for a useless model.
@@ -211,7 +209,7 @@ class Solver {
     if (!traits_.may_lack_minimum || rough_ || !vanished()) return false;
     Vector penalised_part = direction_;
     for (Index j = 0; j < risk_.size(); ++j) penalised_part[j] *= risk_.l2[j] > 0;
-    return reach_ > 1 && reach_of(penalised_part) < 0.1;
+    return reach_ > 1 && reach_of(risk_, penalised_part) < 0.1;
   }
 
   std::optional<Verdict> try_to_end() {
@@ -220,8 +218,13 @@ class Solver {
     // The last step stands in for the next one, unless the answer turns on the difference.
 
     if (!model_holds() && proven_gap_ > target() && (vanished() || local_gap_ <= target())) {
-      reach_ = reach_of(direction_);
+      reach_ = reach_of(risk_, direction_);
       if (separated()) return kSeparated;
+    }
+    // A sample overweights a far-out row that it holds, and shortens that row's steps as much.
+    if (const double overweight = curvature_.overweight();
+        overweight > 1 && local_gap_ <= target() && !rough_ && reach_ * overweight > 1) {
+      reach_ = std::max(reach_, overweight * reach_of(*curvature_.sample(), direction_));
     }
     if (gap() <= target()) {
       if (!to_rounding_ || decrement_ <= noise_) return conclude();
