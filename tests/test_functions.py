@@ -94,7 +94,17 @@ def test_the_units_of_the_variables_do_not_matter(scales, with_jac):
     assert_allclose(result.x / scales, 1, atol=1e-5)
 
 
-@pytest.mark.parametrize("x0", [1e-12, 1e-30, 1e6, 1e12])
+@pytest.mark.parametrize("seed", range(6))
+def test_many_variables_whose_scales_span_twelve_decades(seed):
+    rng = np.random.default_rng(seed)
+    scales = 10 ** rng.uniform(-6, 6, 20)
+    hessian = with_spectrum(np.logspace(0, 2, 20), rng) / np.outer(scales, scales)
+    x0 = (np.zeros(20), np.ones(20), 3 * scales)[seed // 2]
+    result = minimize(quadratic(hessian, scales, seed % 2), x0, jac=True)
+    assert_allclose(result.x, scales, rtol=1e-3)
+
+
+@pytest.mark.parametrize("x0", [1e-12, 1e-200, 1e6, 1e12])
 @pytest.mark.parametrize("with_jac", [True, False])
 def test_a_start_of_the_wrong_size(x0, with_jac):
     f = quadratic(np.array([[2.0, 1], [1, 3]]), np.array([1.0, 0]), 5)

@@ -89,7 +89,7 @@ double Function::partial_derivative(Index j, double value) {
     slope = found;
     if (retry > 0) typical_[j] = h / central_share;
     if (rise <= lost && 2 * h <= widest) {
-      h = std::min(kRetryFactor * h, widest / 1.5);
+      h = std::min(std::max(kRetryFactor * h, rise == 0 ? 1e-12 : 0), widest / 1.5);
       continue;
     }
     // Richardson's extrapolation removes the error in h^2.

@@ -28,10 +28,13 @@ void LocalJudge::note(const Point& point) {
   if (start_.empty()) {
     start_ = point.x;
     start_value_ = value;
-    largest_.resize(n);
+    largest_ = steepest_ = Vector(n);
     look_beyond_ = 1e6 * (1 + norm(start_));
   }
-  for (Index j = 0; j < n; ++j) largest_[j] = std::max(largest_[j], std::abs(point.x[j]));
+  for (Index j = 0; j < n; ++j) {
+    largest_[j] = std::max(largest_[j], std::abs(point.x[j]));
+    steepest_[j] = std::max(steepest_[j], std::abs(point.gradient[j]));
+  }
   slope_ = 0;
   if (proximal.active()) {
     for (Index j = 0; j < n; ++j) {
@@ -118,7 +121,7 @@ Site LocalJudge::site_at(const Point& point) const {
 Index LocalJudge::budget(Index free, bool suspicious) const {
   const Index whole = risk_ ? 64 : 12, most = 32, done = objective_.gradient_count;
   if (thorough_) return free <= 512 ? free : 4 * most;
-  if (free <= whole) return whole;
+  if (free <= std::max(whole, std::min(done / 4, most))) return free;
   if (risk_) return most / 2;
   return suspicious ? most : std::clamp(std::max(40 - done, done / 32), Index{4}, most);
 }
@@ -138,6 +141,17 @@ double LocalJudge::extrapolate_decrease(const Point& point) const {
   const double ratio = slope_ / older_.slope;
   const double fall = std::abs(older_.value - point.value - objective_.proximal.value(point.x));
   return fall * ratio * ratio / (1 - ratio * ratio);
+}
+
+// Variables on a far larger scale than the rest have too little curvature to show beside them, but
+// their slopes give them away by having fallen far less. They get a survey of their own.
+LocalJudge::Distance LocalJudge::look_at_laggards(Site site, View seed, double descent) {
+  const double share = std::min(1e-3, 1e3 * max_abs(site.slope) / max_abs(steepest_));
+  const auto settled = [&](Index j) { return !(std::abs(site.slope[j]) > share * steepest_[j]); };
+  if (std::erase_if(site.free, settled) == 0 || site.free.empty()) return {0, 0};
+  const HessianSample sample = sample_hessian(objective_, site, 4, seed);
+  const Survey found = survey(objective_, site, sample, descent);
+  return {relative_size(found.step, step_length_), found.decrease};
 }
 
 LocalJudge::Distance LocalJudge::look(const Point& point) {
@@ -162,14 +176,21 @@ LocalJudge::Distance LocalJudge::look(const Point& point) {
     if (!risk_ && survey_.shape == Shape::minimum && std::ranges::any_of(survey_.idle, moved)) {
       survey_.shape = Shape::plateau;
     }
+    laggards_ = {0, 0};
+    if (!risk_ && !sample.complete)
+      laggards_ = look_at_laggards(site, seed, start_value_ - point.value);
     surveyed_x_ = point.x;
     ++surveys_;
   }
   if (survey_.shape == Shape::unknown) return {kInfinity, kInfinity};
   Distance distance{relative_size(survey_.step, step_length_), survey_.decrease};
+  const auto raise_to = [&](Distance other) {
+    distance = {std::max(distance.step, other.step), std::max(distance.decrease, other.decrease)};
+  };
+  raise_to(laggards_);
   // A subspace can miss the slow directions, which the path shows.
   if (const auto guess = survey_.complete ? std::nullopt : extrapolate(point)) {
-    distance = {std::max(distance.step, guess->step), std::max(distance.decrease, guess->decrease)};
+    raise_to(*guess);
   }
   return distance;
 }

@@ -53,6 +53,7 @@ class LocalJudge final : public Judge {
   Index budget(Index free, bool suspicious) const;
   std::optional<Distance> extrapolate(const Point& point) const;
   double extrapolate_decrease(const Point& point) const;
+  Distance look_at_laggards(Site site, View seed, double descent);
   Distance look(const Point& point);
   double excess(Distance distance, const Point& point, bool final) const;
   double step_tolerance() const;
@@ -66,7 +67,8 @@ class LocalJudge final : public Judge {
   double tol_, epsilon_ = kEpsilon;
   bool thorough_ = false;  // there is no run whose cost would limit a survey's
 
-  Vector start_, largest_;  // the first point, and each variable's largest size since
+  // The first point, and each variable's largest size and steepest gradient since.
+  Vector start_, largest_, steepest_;
   double start_value_ = kNaN, slope_ = kNaN;
   Milestone older_, newer_;
   double look_below_ = kInfinity, look_beyond_ = kInfinity;
@@ -74,6 +76,7 @@ class LocalJudge final : public Judge {
   Vector spread_;  // of a risk: how much each parameter moves a prediction
   Vector probe_length_, step_length_;
   Survey survey_;
+  Distance laggards_{0, 0};
   Vector surveyed_x_;
   Index surveys_ = 0;
 };
