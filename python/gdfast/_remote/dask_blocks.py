@@ -15,7 +15,7 @@ def is_dask(X: Any) -> bool:
 
 def row_blocks(collection: Any) -> list[Any]:
     """Return delayed blocks that each hold whole rows."""
-    if not hasattr(collection, "npartitions") or getattr(collection, "ndim", 0) not in (1, 2):
+    if not hasattr(collection, "_meta") or getattr(collection, "ndim", 0) not in (1, 2):
         raise TypeError(
             f"expected a Dask array or frame of one or two dimensions; got {collection}"
         )
