@@ -44,7 +44,7 @@ void fetch(const Dataset& data, const Draws& draws, Index i, Index row_length) {
   const Matrix& X = data.X;
   if (i + kAhead >= draws.known) return;
   const Index row = draws.rows[i + kAhead];
-  prefetch(data.y + row);
+  if (!draws.targets) prefetch(data.y + row);
   fetch_extras(data, row);
   if (!X.sparse()) {
     return fetch_line(X.values, row * X.stride, row * X.stride + X.cols, X.cols, X.value_size());
@@ -103,8 +103,8 @@ struct DenseRows {
   const Dataset& data;
   const Draws draws;
   const Index cols = data.X.cols, stride = data.X.stride;
-  // Some 18 KB on their way hide the latency of memory.
-  const Index ahead = 2 + lesser(22, 18432 / (kCacheLine + cols * static_cast<Index>(sizeof(T))));
+  // Some 12 KB on their way hide the latency of memory.
+  const Index ahead = 2 + lesser(14, 12288 / (kCacheLine + cols * static_cast<Index>(sizeof(T))));
 
   GDFAST_INLINE Index number(Index i) const { return draws.rows[lesser(i, draws.count - 1)]; }
   GDFAST_INLINE const T* at(Index i) const { return values + number(i) * stride; }

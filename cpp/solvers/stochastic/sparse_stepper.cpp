@@ -78,14 +78,49 @@ class SparseStepper final : public Stepper {
   };
 
   void update(const Draws& draws, bool averaged) override {
+    const bool bare = linear_ && slopes_.size() == 1 && recipe.aggression == Aggression::none;
     visit_sparse(samples_.data.X, [&](const auto* values, const auto* indices, const auto* starts) {
       const SparseRows rows{values, indices, starts};
+      if (bare && !averaged) return update_bare(rows, draws);
       for (Index b = 0; b * recipe.batch_size < draws.count; ++b) {
         const Draws batch = draws.part(b * recipe.batch_size, recipe.batch_size);
         find_slopes(rows, batch, draws.steps[b]);
         move(rows, batch, draws.steps[b], averaged);
       }
     });
+  }
+
+  // The common case, with nothing between a row's slope and its update.
+  template <class Rows>
+  void update_bare(Rows rows, const Draws& draws) {
+    const Dataset& data = samples_.data;
+    const Loss& loss = samples_.risk.loss;
+    const RowLossFunction row_loss = samples_.rows.row_loss(loss.kind, recipe.tracked);
+    double* const x = iterate_.x.data();
+    double intercept = layout_.intercept ? x[layout_.features] : 0, objective_sum = 0;
+    for (Index i = 0; i < draws.count; ++i) {
+      const Index row = draws.rows[i];
+      const double step = draws.steps[i];
+      const double h = scale_ * rows.dot(row, [=](Index j) { return x[j]; }) +
+                       (intercept + (data.offset ? data.offset[row] : 0));
+      const RowLoss terms = row_loss(loss.parameter, h, draws.targets[i]);
+      samples_.fetch(draws, i);
+      objective_sum += terms.value + 0 * h;
+      shrink(step, kLeastScale);
+      const double rate = -step * (data.weight ? samples_.weight_factor * data.weight[row] : 1);
+      const double factor = terms.slope * (rate / scale_);
+      if (layout_.intercept) intercept += terms.slope * rate;
+      if (factor != 0) rows.for_each(row, [=](Index j, double value) { x[j] += factor * value; });
+    }
+    if (layout_.intercept) x[layout_.features] = intercept;
+    iterate_.objective_sum += objective_sum;
+  }
+
+  // Applies the L2 penalty.
+  GDFAST_INLINE void shrink(double step, double least_scale) {
+    const double decay = decay_factor(step, penalties_.l2, recipe.scikit_rules);
+    if (scale_ * decay < least_scale) return fold(decay);
+    scale_ *= decay;
   }
 
   template <class Rows>
@@ -109,7 +144,7 @@ class SparseStepper final : public Stepper {
     const Index row = batch.rows[0];
     const double h = slopes_[0] + (layout_.intercept ? iterate_.x.back() : 0);
     RowLoss loss = row_loss_(samples_.risk.loss.parameter, h, samples_.data.y[row]);
-    iterate_.objective_sum += loss.value + 0 * h;
+    iterate_.objective_sum += loss.value + 0 * h;  // a NaN in X must show, whatever the loss
     if (recipe.aggression != Aggression::none) {
       double square = 0;
       rows.for_each(row, [&](Index, double value) { square += value * value; });
@@ -120,13 +155,8 @@ class SparseStepper final : public Stepper {
 
   template <class Rows>
   void move(Rows rows, const Draws& batch, double step, bool averaged) {
-    const double decay = decay_factor(step, penalties_.l2, recipe.scikit_rules);
-    if (scale_ * decay < (averaged ? kLeastAveragedScale : kLeastScale) ||
-        std::ssize(moments_) > layout_.size() + 4096) {
-      fold(decay);
-    } else {
-      scale_ *= decay;
-    }
+    if (std::ssize(moments_) > layout_.size() + 4096) fold(1);
+    shrink(step, averaged ? kLeastAveragedScale : kLeastScale);
     const double threshold = threshold_, rate = -step / static_cast<double>(batch.count);
     const bool additive = cumulative_ || threshold == 0;
     threshold_ += step * penalties_.l1 / scale_;

@@ -42,7 +42,7 @@ class Stepper {
   }
   virtual ~Stepper() = default;
 
-  // Makes an update for each batch of the draws.
+  // Makes an update for each batch of the draws, which need steps and, for a risk, targets.
   void run(const Draws& draws);
 
   // Brings the iterate up to date, which may cost a sweep over the parameters.
