@@ -14,21 +14,20 @@
 namespace gdfast {
 namespace {
 
-constexpr Index kBlockRows = 8 * kGramRows;
-
 // Adds up body(begin, end, sums) over blocks of rows; `work` is about 0.1 ns for each unit.
 Vector sum_blocks(const Matrix& X, Index size, double work,
                   const std::function<void(Index, Index, double*)>& body) {
   const double by_memory = std::max(X.sparse() ? 1.0 : 2.0, X.stored() / (8.0 * size));
   const double wanted = std::min({work / (65536 + 24.0 * size), by_memory, X.rows / 64.0, 32.0});
   const Index lanes = std::bit_floor(static_cast<std::size_t>(std::max(wanted, 1.0)));
+  const Index block = work > 1e5 * X.rows ? kGramRows : 8 * kGramRows;
   std::vector<Vector> sums(lanes);
   parallel_for(lanes, [&](Index lane) {
     sums[lane].resize(size + 8);  // the padding keeps lanes off each other's cache lines
     const Index end = X.rows * (lane + 1) / lanes;
-    for (Index begin = X.rows * lane / lanes; begin < end; begin += kBlockRows) {
+    for (Index begin = X.rows * lane / lanes; begin < end; begin += block) {
       if (work > 1e8) poll_interrupt();
-      body(begin, std::min(begin + kBlockRows, end), sums[lane].data());
+      body(begin, std::min(begin + block, end), sums[lane].data());
     }
   });
   for (Index lane = 1; lane < lanes; ++lane) add_scaled(sums[0], 1, sums[lane]);

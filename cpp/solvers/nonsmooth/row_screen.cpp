@@ -18,7 +18,7 @@ constexpr Index kRowsPerTask = 1 << 14;
 // A row is in doubt within this many standard errors of a kink, so that few of a million cross.
 constexpr double kDoubt = 4;
 // However good a fit is, this many rows for each parameter are needed to hold it in place.
-constexpr Index kLeastRows = 12;
+constexpr Index kLeastRows = 20;
 
 }  // namespace
 
