@@ -143,3 +143,16 @@ def test_missing_values():
 def test_bad_input_is_named(y, options, message):
     with pytest.raises(ValueError, match=message):
         location(y, **options)
+
+
+def test_dask_starts_in_the_best_mode():
+    da = pytest.importorskip("dask.array")
+    y = np.repeat([0, 10, 20], [1000, 1000, 1500]) + np.random.default_rng(0).normal(0, 0.1, 3500)
+    result = minimize(ConstantRisk(da.from_array(y, chunks=2000), Welsch(1.0)))
+    assert result.x == pytest.approx(20, abs=0.02)
+
+
+@pytest.mark.parametrize("loss", ["huber", "tukey", Welsch(1e-300)], ids=str)
+@pytest.mark.parametrize("y", [[1e308, 1.7e308, -1e308], [1, 2, 1e308], [1e-320, 2e-320, 4e-320]])
+def test_the_ends_of_the_range_of_doubles(loss, y):
+    assert min(y) <= location(y, loss) <= max(y)

@@ -52,6 +52,8 @@ def robust_fit(risk: "Risk") -> RobustFit:
     if loss._threshold is None:
         raise ValueError(f"{loss} needs its {loss._threshold_name} unless the rows are in memory")
     scale = loss._threshold / loss._efficient
+    if risk.n_features == 0:
+        return RobustFit(_minimiser(risk._replace(rows=rows.some_targets())), scale)
     return RobustFit(_huber_fit(risk, rows, scale), scale)
 
 

@@ -29,6 +29,8 @@ double best_constant(Targets& targets, Loss loss, bool relative, double low, dou
       targets.quantile(std::string_view(loss.name) == "quantile" ? loss.parameter : 0.5);
   if (!loss.traits.smooth) return std::clamp(centre, low, high);
   if (relative) loss.parameter *= targets.robust_scale(centre);
+  // Thresholds beyond these limits give what the limits do, if they give anything.
+  loss.parameter = std::clamp(loss.parameter, 1e-200 * std::abs(centre), 1e308);
   if (!loss.traits.convex) return global_location(targets, loss, centre, low, high, tol);
   const auto at = [&](double x) { return targets.probe(loss, x, 0, targets.size()); };
   return descend_to_minimum(at, std::clamp(centre, low, high), low, high, loss.parameter).x;
