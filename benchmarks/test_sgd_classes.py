@@ -15,7 +15,7 @@ MODELS = {
 DATA = {
     "small": lambda: correlated(2000, 20, 0.0),
     "dense": lambda: correlated(100_000, 50, 0.5),
-    "sparse": lambda: zipf(100_000, 100_000, 60),
+    "sparse": lambda: zipf(20_000, 50_000, 60),
 }
 
 
