@@ -10,7 +10,9 @@ SMOOTH = ["squared", "logistic", "softmax", "poisson", "gamma", "tweedie", "hube
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
-@pytest.mark.parametrize("penalty", [{"l2": 0.05}, {"l1": 0.02}, {"l1": [0, 0.1, 0.1], "l2": [1, 0, 0.1]}])
+@pytest.mark.parametrize(
+    "penalty", [{"l2": 0.05}, {"l1": 0.02}, {"l1": [0, 0.1, 0.1], "l2": [1, 0, 0.1]}]
+)
 @pytest.mark.parametrize("name", [*SMOOTH, "absolute", "quantile", "hinge"])
 def test_bound(name, penalty, fit_intercept):
     rng = np.random.default_rng(0)
@@ -37,7 +39,10 @@ def test_bound_with_a_fitted_scale():
         assert risk.duality_gap(factor * best.x) >= risk.value(factor * best.x) - best.fun
 
 
-@pytest.mark.parametrize(("options", "cause"), [({"loss": gdfast.Welsch(1), "l2": 1}, "convex"), ({"l2": [1, 0]}, "every feature")])
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"loss": gdfast.Welsch(1), "l2": 1}, "convex"), ({"l2": [1, 0]}, "every feature")],
+)
 def test_refusals(options, cause):
     with pytest.raises(ValueError, match=cause):
         gdfast.LinearRisk(np.eye(2), [1, 2], **options).duality_gap(np.zeros(3))

@@ -40,7 +40,9 @@ def test_a_gross_outlier_does_not_loosen_tol(loss, n):
     rng = np.random.default_rng(0)
     x = rng.standard_normal(n)
     y = 2 * x + rng.standard_normal(n)
-    near, far = (gdfast.minimize(gdfast.LinearRisk(x, np.append(y[:-1], top), loss)) for top in (1e3, 1e12))
+    near, far = (
+        gdfast.minimize(gdfast.LinearRisk(x, np.append(y[:-1], top), loss)) for top in (1e3, 1e12)
+    )
     np.testing.assert_allclose(far.x, near.x, atol=3e-3)
 
 
@@ -58,7 +60,9 @@ def test_huber_at_any_threshold(delta):
 @pytest.mark.parametrize("distance", [10, 100])
 def test_a_far_start(name, distance):
     problem = hard_problem(name, "plain", 300, 6, seed=1)
-    risk = gdfast.LinearRisk(problem.X, problem.y, gdfast.Huber(0.7) if name == "huber" else name, **problem.options)
+    risk = gdfast.LinearRisk(
+        problem.X, problem.y, gdfast.Huber(0.7) if name == "huber" else name, **problem.options
+    )
     x0 = distance * np.cos(np.arange(risk.n_parameters)) / 2
     assert problem.error(gdfast.minimize(risk, x0).x) <= 1e-6
 
@@ -92,3 +96,14 @@ def test_identity_link(power):
 def test_a_method_that_cannot_serve_names_one_that_can():
     with pytest.raises(ValueError, match=r"Newton takes neither l1.*CoordinateDescent"):
         gdfast.minimize(gdfast.LinearRisk(np.eye(3), [1, 2, 3], l1=0.1), method="newton")
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-170, 1), (1e170, 1), (1, 1e-170), (1, 1e170)])
+def test_units_beyond_double_precision_are_no_success(x_unit, y_unit):
+    x, noise = np.random.default_rng(0).standard_normal((2, 50))
+    with pytest.warns(gdfast.ConvergenceWarning):
+        gdfast.minimize(gdfast.LinearRisk(x_unit * x, y_unit * (x + noise)))
+    inside = gdfast.minimize(gdfast.LinearRisk(x_unit**0.8 * x, y_unit**0.8 * (x + noise)))
+    assert inside.coef[0] * (x_unit / y_unit) ** 0.8 == pytest.approx(
+        np.polyfit(x, x + noise, 1)[0]
+    )

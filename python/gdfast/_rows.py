@@ -90,11 +90,14 @@ class MemoryRows(Rows):
         return cls(matrix, targets, weight, offsets, n_outputs, classes, feature_names_of(X))
 
     def check_whole(self, loss: Loss) -> None:
-        """Refuse what is allowed only in a part of the data."""
+        """Treat these as all the rows: refuse what is allowed only in a part of the data."""
         if self.n_samples == 0:
             raise ValueError("the data is empty: X and y must have at least one row")
-        if self.weight is not None and not self.weight.any():
+        largest = 1.0 if self.weight is None else self.weight.max()
+        if largest == 0:
             raise ValueError("sample_weight is all zero; at least one weight must be positive")
+        if self.weight is not None and not 1e-30 < largest < 1e30:
+            self.weight = self.weight / largest  # or weighted sums could leave the range
         if self.classes is not None:
             check_class_count(self.classes, loss)
 

@@ -55,7 +55,7 @@ bool Curvature::due() const {
   // Many rows elsewhere, and a start from their sample: a Hessian costs more than the round trip.
   if (sample_ && !risk_.dataset()) return drift_ > 2;
   return cost < (model() == Model::exact ? 8 : 1) || plan_.tiny ||
-         (age_ >= 0.5 * cost && drift_ > 1);
+         (age_ >= cost * (model() == Model::exact ? 0.5 : 1) && drift_ > 1);
 }
 
 Request Curvature::request(View x) const {
@@ -120,7 +120,7 @@ void Curvature::review(double decrement, double target) {
   const Index steps = std::ssize(decrements_) - 1;
   if (stage_ + 1 == std::ssize(plan_.stages) || steps < 2) return;
   // A loss that is not quadratic will need the next model more than once.
-  const double price = 2 + plan_.stages[stage_ + 1].cost * (risk_.loss.traits.quadratic ? 1 : 2.5);
+  const double price = 2 + plan_.stages[stage_ + 1].cost * (risk_.loss.traits.quadratic ? 1 : 2);
   const Index span = (steps + 1) / 2;
   const double rate = std::log(decrements_[steps - span] / decrement) / span;
   const bool slow = !(rate * price > std::log(decrement / target));

@@ -11,8 +11,8 @@ namespace {
 constexpr double kLargestOrder = 4096;
 // A matrix of this many values is small whatever the size of X.
 constexpr double kSmallMatrix = 1 << 22;
-// A sample's Hessian is worth having from about this many rows for each feature.
-constexpr double kRowsPerFeature = 12;
+// A sample's Hessian is good with this many rows for each feature, and of use with the second.
+constexpr double kRowsPerFeature = 12, kLeastRowsPerFeature = 4;
 // What a round trip to rows elsewhere costs, in passes over them.
 constexpr double kRemotePass = 10;
 
@@ -57,9 +57,11 @@ Plan make_plan(const Risk& risk, Strategy strategy) {
 
   // A sample whose Hessian costs a quarter of a pass, within a tenth or so of the rows.
   const double affordable = 0.25 * pass / (grams * costs.row_gram + costs.row_pass);
-  const double sample = std::max({std::min(affordable, n / 12), kRowsPerFeature * order, 1024.0});
+  const double sample =
+      std::max({std::min(affordable, n / 12), std::min(kRowsPerFeature * order, n / 4), 1024.0});
   const double pooled_sample = std::max(kRowsPerFeature * width, 1024.0);
-  const bool samples = data && fits(order) && 6 * sample <= n;
+  const bool samples =
+      data && fits(order) && 4 * sample <= n && sample >= kLeastRowsPerFeature * order;
   if (samples) {
     plan.sample_rows = static_cast<Index>(sample);
   } else if (data && traits.softmax && fits(width) && 4 * pooled_sample <= n) {
@@ -98,6 +100,8 @@ Plan make_plan(const Risk& risk, Strategy strategy) {
   const auto first = std::find_if(stages.rbegin(), stages.rend() - 1, pays);
   stages.erase(stages.begin(), first.base() - 1);
   if (stages.front().model == Model::exact) plan.sample_rows = 0;
+  // A fit to fewer rows is too noisy to be a start.
+  plan.starts_on_sample = !data || plan.sample_rows >= 8 * width;
   return plan;
 }
 

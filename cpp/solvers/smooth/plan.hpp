@@ -25,7 +25,8 @@ struct Plan {
   std::vector<Stage> stages;
   Index sample_rows = 0;  // zero if a sample would not pay
   Index memory = 0;       // the secant pairs whose upkeep costs little beside a pass
-  bool tiny = false;      // another iteration costs next to nothing
+  bool starts_on_sample = false;
+  bool tiny = false;  // another iteration costs next to nothing
 };
 
 Plan make_plan(const Risk& risk, Strategy strategy);

@@ -71,7 +71,8 @@ class Solver {
 
   void start(Vector x0) {
     if (traits_.softmax) centre_classes(risk_.layout, x0);
-    const bool warm_up = options_.cold && traits_.convex && run_.settings.max_iter > 1;
+    const bool warm_up = options_.cold && traits_.convex && run_.settings.max_iter > 1 &&
+                         curvature_.plan().starts_on_sample;
     Risk* sample = warm_up ? curvature_.sample() : nullptr;
     if (sample) {
       // A sample's optimum is about size / rows from the true one; to get much nearer is waste.
@@ -183,6 +184,18 @@ class Solver {
     // No loss is negative.
     if (point_.value <= floor_) proven_gap_ = point_.value;
     if (rough_) local_gap_ = decrement_ * (curvature_.is_hessian() ? 0.5 : 2);
+    if (std::min(local_gap_, proven_gap_) <= target() && out_of_range())
+      local_gap_ = proven_gap_ = kInfinity;
+  }
+
+  // Whether there is a slope whose curvature, or whose risk, has underflowed or overflowed.
+  bool out_of_range() const {
+    const Vector& diagonal = curvature_.metric().diagonal;
+    for (Index j = 0; j < risk_.size(); ++j) {
+      const bool seen = diagonal[j] > kTiny && diagonal[j] < kInfinity && point_.value > kTiny;
+      if (!seen && point_.gradient[j] != 0) return true;
+    }
+    return false;
   }
 
   // The local model can be trusted only if its steps leave the rows' curvatures much as they are:
@@ -331,7 +344,11 @@ class Solver {
       if (!curvature_.is_hessian() && !std::exchange(verifying_, true)) return std::nullopt;
     }
     Verdict verdict = verdict_here();
-    if (verdict.status == Status::stalled) {
+    if (verdict.status == Status::stalled && out_of_range()) {
+      verdict = {Status::stalled,
+                 "The squares of some values in X or y are beyond the range of double precision; "
+                 "rescale them to between 1e-150 and 1e150."};
+    } else if (verdict.status == Status::stalled) {
       verdict.message +=
           " No step lowers the risk further: the problem is too ill-conditioned for "
           "double precision. Add an l2 penalty, or drop nearly collinear features.";
