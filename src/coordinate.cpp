@@ -1,5 +1,6 @@
 // Coordinate methods, in the primal and in the dual.
 #include "bindings.hpp"
+#include "solvers/coordinate/dual_ascent.hpp"
 #include "solvers/coordinate/working_set.hpp"
 
 namespace gdfast {
@@ -17,16 +18,25 @@ Outcome solve_next(WorkingSetSolver& solver, Vector l1, Vector l2, const Setting
   return solver.solve({}, settings);
 }
 
+Outcome checked_dual_ascent(Risk& risk, Vector x0, const Settings& settings, std::uint64_t seed) {
+  const Dataset* data = risk.dataset();
+  require(data && (data->X.by_rows || data->X.cols == 1) && data->X.cols > 0 && data->targets == 1,
+          "the rows must be in memory, in C order or CSR");
+  require(std::ssize(x0) == risk.size(), "wrong number of parameters");
+  return dual_ascent(risk, std::move(x0), settings, seed);
+}
+
 }  // namespace
 
 void bind_coordinate(py::module_ module) {
   py::class_<WorkingSetSolver>(module, "WorkingSetSolver")
-      .def(py::init([](const Risk& risk, Index solves) {
+      .def(py::init([](const Risk& risk, Index solves, bool secant) {
         const py::gil_scoped_release release;
-        return std::make_unique<WorkingSetSolver>(risk, solves);
+        return std::make_unique<WorkingSetSolver>(risk, solves, secant);
       }))
       .def("solve", solve, ReleaseGil())
       .def("solve_next", solve_next, ReleaseGil());
+  module.def("dual_ascent", checked_dual_ascent, ReleaseGil());
   module.attr("MAX_GRAM") = kMaxGram;
 }
 

@@ -39,6 +39,26 @@ def test_reaches_a_planted_optimum_on_raw_data_in_every_layout(name, shape):
         assert abs(problem.excess(result)) <= 1e-6
 
 
+@pytest.mark.parametrize("name", CONVEX)
+def test_proximal_gradient_reaches_a_planted_optimum(name):
+    for seed, shape in enumerate(SHAPES[:4]):
+        problem = plant(name, np.random.default_rng([seed, CONVEX.index(name)]), *shape)
+        risk = problem.risk(np.asarray)
+        result = gdfast.minimize(risk, bounds=problem.bounds, method=gdfast.ProximalGradient())
+        assert abs(problem.excess(result)) <= 1e-6
+
+
+@pytest.mark.parametrize(("d", "method"), [(50, "coordinatedescent"), (4000, "proximalgradient")])
+def test_chunks_reach_the_optimum_in_memory(d, method):
+    X = sp.random_array((600, d), density=20 / d, format="csr", rng=0)
+    y = draw_targets("logistic", X @ np.resize([1.0, -1], d), np.random.default_rng(0))
+    chunks = [(X[:250], y[:250]), (X[250:], y[250:])]
+    result = gdfast.minimize(gdfast.LinearRisk.from_chunks(chunks, "logistic", l1=1e-3))
+    expected = gdfast.minimize(gdfast.LinearRisk(X, y, "logistic", l1=1e-3), tol=1e-12)
+    assert result.method == method
+    assert result.fun == pytest.approx(expected.fun, rel=1e-6)
+
+
 @pytest.mark.parametrize("max_iter", [0, 1, 2, 4])
 def test_a_run_cut_short_is_a_success_only_at_the_optimum(max_iter):
     problem = plant("logistic", np.random.default_rng(1), 300, 400, 0.05)
@@ -103,14 +123,14 @@ def test_a_loss_that_is_not_convex_ends_at_a_stationary_point(name, shape):
 def test_huber_with_a_fitted_scale(shape):
     X, y = draw("huber", *shape)
     d = shape[1]
-    result = gdfast.minimize(gdfast.LinearRisk(X, y, gdfast.JointHuber(1.35), l1=0.2))
+    result = gdfast.minimize(gdfast.LinearRisk(X, y, gdfast.JointHuber(1.35), l1=0.4))
 
     def split_risk(v):
         r = (y - X @ (v[:d] - v[d:-2]) - v[-2]) / v[-1]
         slope = 2 * np.clip(r, -1.35, 1.35)
-        value = v[-1] * np.mean(1 + slope * (r - slope / 4)) + 0.2 * v[:-2].sum()
+        value = v[-1] * np.mean(1 + slope * (r - slope / 4)) + 0.4 * v[:-2].sum()
         g = -X.T @ slope / len(y)
-        return value, np.r_[g + 0.2, 0.2 - g, -slope.mean(), np.mean(1 - slope**2 / 4)]
+        return value, np.r_[g + 0.4, 0.4 - g, -slope.mean(), np.mean(1 - slope**2 / 4)]
 
     box = [(0, None)] * (2 * d) + [(None, None), (1e-6, None)]
     start = np.r_[np.zeros(2 * d + 1), 1]

@@ -11,7 +11,8 @@ from gdfast import _core
 from gdfast._arrays import Floats, as_matrix
 from gdfast._losses import RobustLoss
 from gdfast._methods.choice import choose_method
-from gdfast._methods.coordinate import MAX_ITER, CoordinateDescent
+from gdfast._methods.coordinate import MAX_ITER
+from gdfast._methods.dual import DualAscent
 from gdfast._problem import Options, RiskProblem
 from gdfast._risk import Risk
 from gdfast._rows import MemoryRows
@@ -47,8 +48,8 @@ def _outcomes(
 ) -> Iterator[_core.Outcome]:
     problem = RiskProblem(risk._replace(l1=l1[0], l2=l2[0]), None, bounds)
     ridge = problem.traits.quadratic and risk.n_features <= _RIDGE_WIDTH
-    if (problem.proximal or ridge) and CoordinateDescent()._obstacle(problem) is None:
-        solver = _core.coordinate.WorkingSetSolver(problem.objective(), len(l1))
+    if (problem.proximal or ridge) and problem.traits.smooth:
+        solver = _core.coordinate.WorkingSetSolver(problem.objective(), len(l1), False)
         settings, first = options.settings(MAX_ITER), problem.risk
         yield solver.solve(problem.start(), settings)
         for a, b in zip(l1[1:], l2[1:], strict=True):
@@ -56,8 +57,10 @@ def _outcomes(
         return
     for a, b in zip(l1, l2, strict=True):
         problem.risk = problem.risk._replace(l1=a, l2=b)
-        outcome = choose_method(None, problem)._solve(problem, options)
-        problem.x0 = outcome.x
+        method = choose_method(None, problem)
+        outcome = method._solve(problem, options)
+        # Dual ascent from zero is quicker than other methods from the last fit.
+        problem.x0 = None if isinstance(method, DualAscent) else outcome.x
         yield outcome
 
 

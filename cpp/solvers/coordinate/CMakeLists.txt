@@ -4,11 +4,14 @@ target_sources(_core PRIVATE
   column_pass.cpp
   column_quadratic.cpp
   columns.cpp
+  dual_ascent.cpp
+  dual_iterate.cpp
   gram_model.cpp
   hessian_root.cpp
   proximal_judge.cpp
   proximal_newton.cpp
+  secant_model.cpp
   subproblem.cpp
   updated_cholesky.cpp
   working_set.cpp)
-gdfast_add_kernels(line_kernels.cpp)
+gdfast_add_kernels(dual_rows.cpp line_kernels.cpp)

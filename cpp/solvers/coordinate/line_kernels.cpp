@@ -88,11 +88,98 @@ void narrow(const Matrix& X, Index line, double centre, double factor, const dou
   });
 }
 
+// Calls body(way, place, x) for each value of a line.
+template <class Body>
+GDFAST_INLINE void for_each_value(const Matrix& X, Index line, Body&& body) {
+  if (X.sparse()) {
+    return visit_sparse(X, [&](const auto* values, const auto* indices,
+                               const auto* starts) GDFAST_INLINE_LAMBDA {
+      for_each_entry(starts[line], starts[line + 1], [&](int way, Index p) GDFAST_INLINE_LAMBDA {
+        body(way, indices[p], values[p]);
+      });
+    });
+  }
+  visit_values(X, [&](const auto* values) GDFAST_INLINE_LAMBDA {
+    for_each_entry(0, X.line_length(), [&](int way, Index j) GDFAST_INLINE_LAMBDA {
+      body(way, j, values[line * X.stride + j]);
+    });
+  });
+}
+
+double square(const Matrix& X, Index line, const double* weight) {
+  if (weight) {
+    double sums[4] = {};
+    for_each_value(X, line, [&](int way, Index j, double x) GDFAST_INLINE_LAMBDA {
+      sums[way] += weight[j] * x * x;
+    });
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  }
+  const Index begin = X.sparse() ? X.start(line) : line * X.stride;
+  const Index count = X.sparse() ? X.start(line + 1) - begin : X.line_length();
+  Batch sum(0.0);
+  visit_values(X, [&](const auto* values) GDFAST_INLINE_LAMBDA {
+    for_each_batch(count, [&](Index i, auto lanes) GDFAST_INLINE_LAMBDA {
+      const Batch x = lanes.load(values + begin + i);
+      sum = xsimd::fma(x, x, sum);
+    });
+  });
+  return xsimd::reduce_add(sum);
+}
+
+// Calls body(first, batches) for each strip of up to three batches of a table's width, where
+// batches(f) calls f(v, lanes) for each batch v of the strip.
+template <class Body>
+GDFAST_INLINE void for_each_strip(Index width, Body&& body) {
+  const auto strip = [&]<int V>(Index first) GDFAST_INLINE_LAMBDA {
+    const Partial last(lesser(kWidth, width - first - (V - 1) * kWidth));
+    body(first, [&](auto&& f) GDFAST_INLINE_LAMBDA {
+      GDFAST_UNROLL
+      for (int v = 0; v < V - 1; ++v) f(v, Whole{});
+      f(V - 1, last);
+    });
+  };
+  for (Index first = 0; first < width; first += 3 * kWidth) {
+    const Index batches = ceil_div(width - first, kWidth);
+    batches >= 3   ? strip.template operator()<3>(first)
+    : batches == 2 ? strip.template operator()<2>(first)
+                   : strip.template operator()<1>(first);
+  }
+}
+
+void dot_table(const Matrix& X, Index line, const double* table, Index width, double* out) {
+  for_each_strip(width, [&](Index first, auto batches) {
+    Batch sums[3] = {0.0, 0.0, 0.0};
+    for_each_value(X, line, [&](int, Index j, double x) GDFAST_INLINE_LAMBDA {
+      batches([&](int v, auto lanes) GDFAST_INLINE_LAMBDA {
+        sums[v] = xsimd::fma(Batch(x), lanes.load(table + j * width + first + v * kWidth), sums[v]);
+      });
+    });
+    batches([&](int v, auto lanes)
+                GDFAST_INLINE_LAMBDA { lanes.store(out + first + v * kWidth, sums[v]); });
+  });
+}
+
+void add_table(const Matrix& X, Index line, const double* factors, const double* weight,
+               Index width, double* table) {
+  for_each_strip(width, [&](Index first, auto batches) {
+    Batch own[3];
+    batches([&](int v, auto lanes)
+                GDFAST_INLINE_LAMBDA { own[v] = lanes.load(factors + first + v * kWidth); });
+    for_each_value(X, line, [&](int, Index j, double x) GDFAST_INLINE_LAMBDA {
+      const Batch share(weight ? x * weight[j] : x);
+      batches([&](int v, auto lanes) GDFAST_INLINE_LAMBDA {
+        double* target = table + j * width + first + v * kWidth;
+        lanes.store(target, xsimd::fma(share, own[v], lanes.load(target)));
+      });
+    });
+  });
+}
+
 }  // namespace
 
 template <>
 const LineKernels& kernel_table<LineKernels, kCompiledLevel>() {
-  static constexpr LineKernels table{dot, add, sums, narrow};
+  static constexpr LineKernels table{dot, add, sums, narrow, square, dot_table, add_table};
   return table;
 }
 

@@ -22,6 +22,12 @@ struct LineKernels {
   // out = factor weight x, for a dense line.
   void (*narrow)(const Matrix& X, Index line, double centre, double factor, const double* weight,
                  float* out);
+  // sum(weight x^2).
+  double (*square)(const Matrix& X, Index line, const double* weight);
+  // `dot` and `add` for `width` vectors at once, which are the columns of a row-major table.
+  void (*dot_table)(const Matrix& X, Index line, const double* table, Index width, double* out);
+  void (*add_table)(const Matrix& X, Index line, const double* factors, const double* weight,
+                    Index width, double* table);
 };
 
 }  // namespace gdfast

@@ -1,6 +1,5 @@
 // A slow method's point is judged against the minimum itself, which Newton steps from that point
-// find at a small part of the method's cost. Where they cannot be had, the duality gap serves.
-#include "objectives/duality.hpp"
+// find at a small part of the method's cost.
 #include "solvers/coordinate/coordinate_step.hpp"
 #include "solvers/coordinate/working_set.hpp"
 #include "solvers/judge.hpp"
@@ -16,8 +15,8 @@ class ProximalJudge final : public Judge {
     const double value = point.value + risk_.proximal.value(point.x);
     const bool slowing = !(previous_ - value > 10 * tol_ * value);
     previous_ = value;
-    if (!slowing || ++checks_ < next_look_) return std::nullopt;
-    if (!can_solve()) next_look_ = checks_ + 8 + checks_ / 8;
+    if (!slowing) return std::nullopt;
+
     const double gap = gap_of(point);
     return gap <= tol_ ? std::optional(verdict(gap)) : std::nullopt;
   }
@@ -25,11 +24,9 @@ class ProximalJudge final : public Judge {
   Verdict conclude(const Point& point) override { return verdict(gap_of(point)); }
 
  private:
-  bool can_solve() const { return risk_.dataset() || gram_fits(risk_, risk_.layout.features); }
-
   Verdict verdict(double gap) const {
     if (best_ && best_->verdict.status == Status::unbounded) return best_->verdict;
-    return verdict_on_gap(gap, tol_, !best_ || best_->verdict.certified);
+    return verdict_on_gap(gap, tol_, false);
   }
 
   void find_minimum(Vector x) {
@@ -44,10 +41,7 @@ class ProximalJudge final : public Judge {
 
   double gap_of(const Point& point) {
     if (!std::isfinite(point.value)) return kInfinity;
-    if (!can_solve()) {
-      const double gap = duality_gap(risk_, point.x);
-      return gap / std::max(point.value + risk_.proximal.value(point.x) - gap, kTiny);
-    }
+
     if (!best_) find_minimum(point.x);
     if (best_->verdict.status != Status::converged) return kInfinity;
     // Gross outliers round the values; convexity bounds their difference all the same.
@@ -66,7 +60,7 @@ class ProximalJudge final : public Judge {
   Risk& risk_;
   const double tol_;
   double previous_ = kInfinity;
-  Index checks_ = 0, next_look_ = 0;
+
   std::optional<Outcome> best_;  // with x in the risk's coordinates
   double best_value_ = 0, scale_ = 0, floor_ = 0;
 };

@@ -85,13 +85,14 @@ class Descent {
         return conclude(verdict_on_gap(0, tol(), false));
       }
       const bool within_tol = decrease_ <= 0.1 * tol() * scale_ + 1e3 * floor_;
-      if (!moved && fresh_) return estimate(within_tol);
+      if (!moved && fresh_) return estimate(within_tol && (proposal.exact || close));
       // A step that moves a prediction far may be held back by curvature that is about to vanish.
       // On a reused Hessian such a step is shorter, hence the quarter.
       const double reach = 0.25 * traits().reach * (traits().fits_scale ? point_.x.back() : 1);
       if (close && (fresh_ || model_.reach <= reach)) return estimate(true);
-      held_back = close;
-      state_.lingering += within_tol;
+      held_back = close && !goal_.to_rounding;
+      state_.lingering +=
+          proposal.exact ? within_tol : decrease_ <= 1e-6 * tol() * scale_ + 1e3 * floor_;
       if (state_.lingering > (traits().quadratic && proposal.exact ? 8 : 60)) return estimate(true);
       gained += decrease_;
       swept += proposal.sweeps;
@@ -121,7 +122,7 @@ class Descent {
       return !confined_ && std::isfinite(goal_.max_sweeps) ? tol() : 1e-8 * tol() + kEpsilon / 4;
     }
     const bool gradual = traits().convex && traits().may_lack_minimum;
-    return gradual ? 0.1 * std::max(goal_.tol, kRounding) : 0.1 * kRounding;
+    return gradual && !goal_.to_rounding ? 0.1 * std::max(goal_.tol, kRounding) : 0.1 * kRounding;
   }
 
   // Whether every row is classified with a margin, and nothing stops the scores from doubling.
@@ -208,7 +209,7 @@ class Descent {
 
   NewtonEnd estimate(bool converged) {
     const double gap = std::max(decrease_ - 1e3 * floor_, 0.0) / std::max(scale_, kTiny);
-    const bool known = converged || (gap > tol() && !model_.iterative());
+    const bool known = converged || (gap > tol() && gap < 1 && !model_.iterative());
     return conclude(verdict_on_gap(known ? gap : kInfinity, tol(), false));
   }
 

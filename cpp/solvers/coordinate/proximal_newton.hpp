@@ -8,6 +8,8 @@ namespace gdfast {
 
 struct NewtonGoal {
   double tol = 0;
+  // An exact model goes on past tol, as far as rounding allows.
+  bool to_rounding = false;
   // Stop as soon as a step gains little beside the earlier ones.
   bool rough = false;
   // Stop after the step that brings the sweeps to this number.

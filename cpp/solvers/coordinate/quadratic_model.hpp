@@ -37,6 +37,9 @@ class QuadraticModel {
 // On Gram matrices from the pass, so for rows anywhere; not for CSC.
 std::unique_ptr<QuadraticModel> make_gram_model(Risk& risk);
 
+// On gradients and diagonals from the pass, for rows anywhere and any number of features.
+std::unique_ptr<QuadraticModel> make_secant_model(Risk& risk);
+
 // On columns, which stand in for the risk's X. It builds in `root`, whose memory the next can
 // reuse.
 std::unique_ptr<QuadraticModel> make_column_model(Risk& risk, Columns columns, HessianRoot& root);

@@ -35,8 +35,9 @@ double urge(const Proximal& part, Index j, double gradient) {
 
 }  // namespace
 
-WorkingSetSolver::WorkingSetSolver(const Risk& risk, Index solves)
-    : risk_(with_centred_columns(risk)) {
+WorkingSetSolver::WorkingSetSolver(const Risk& risk, Index solves, bool secant)
+    : risk_(with_centred_columns(risk)),
+      secant_(secant || !(risk.dataset() || gram_fits(risk, risk.layout.features))) {
   risk_.centre_columns();
   Proximal& part = risk_.proximal;
   if (risk_.layout.scale) {
@@ -45,7 +46,7 @@ WorkingSetSolver::WorkingSetSolver(const Risk& risk, Index solves)
     part.lower.back() = std::max(part.lower.back(), risk_.scale_floor);
     part.upper.back() = std::max(part.upper.back(), part.lower.back());
   }
-  const Dataset* data = risk_.dataset();
+  const Dataset* data = secant_ ? nullptr : risk_.dataset();
   takes_all_ = !data;
   if (!data) return;
   const Matrix& X = data->X;
@@ -95,14 +96,14 @@ Outcome WorkingSetSolver::solve(Vector x0, const Settings& settings) {
 
 // The features outside the working set are held at zero with room to spare.
 Verdict WorkingSetSolver::judge_locally(double tol) {
-  if (!part_->model->iterative())
+  if (!store_ || !part_->model->iterative())
     return make_local_judge(part_->risk, tol)->conclude(newton_.point);
   Subproblem whole(risk_, part_->features, store_->for_gram(part_->features));
   return make_local_judge(whole.risk, tol)->conclude(newton_.point);
 }
 
 Verdict WorkingSetSolver::descend(Run& run) {
-  NewtonGoal goal{.tol = run.settings.tol};
+  NewtonGoal goal{.tol = run.settings.tol, .to_rounding = is_tiny(risk_)};
   const auto advance = [&](const Point& point) {
     part_->expand(point.x, point_.x);
     run.advance(point_.x, point.value);
@@ -123,8 +124,8 @@ Verdict WorkingSetSolver::descend(Run& run) {
   for (;;) {
     Risk& part = part_->risk;
     goal.rough &= !works_on_all();
-    goal.tol = is_tiny(risk_) && !part_->model->iterative() ? 0 : run.settings.tol;
-    goal.max_sweeps = cost_of_gram(part_->features).first - sweeps_used_;
+
+    goal.max_sweeps = std::max(cost_of_gram(part_->features).first - sweeps_used_, 1.0);
     // A look at the other features is worth a fraction of the time spent on these.
     const double pass =
         store_ ? risk_.rows().stored() / (store_->stored(part_->features) + 1.0) : 0;
@@ -234,10 +235,16 @@ Index WorkingSetSolver::revise_working_set(bool grow) {
 }
 
 GramCost WorkingSetSolver::cost_of_gram(std::span<const Index> features) const {
+  if (secant_) return {kInfinity, 0};
   return store_ ? gram_cost(risk_, std::ssize(features), store_->stored(features)) : GramCost{};
 }
 
 void WorkingSetSolver::work_on(std::vector<Index> features) {
+  if (secant_) {
+    part_.emplace(risk_, std::move(features), std::nullopt);
+    part_->model = make_secant_model(part_->risk);
+    return;
+  }
   const bool slight = is_tiny(risk_) && std::ssize(features) * risk_.layout.outputs <= kFewFeatures;
   const bool gram = features.empty() || slight || cost_of_gram(features).first <= sweeps_needed_;
   const auto X = gram && store_ ? std::optional(store_->for_gram(features)) : std::nullopt;

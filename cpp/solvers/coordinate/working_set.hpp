@@ -10,8 +10,9 @@ namespace gdfast {
 // It keeps its working set, Gram matrix and factor, so that a path of penalties shares them.
 class WorkingSetSolver {
  public:
-  // `solves` is how many are planned. For rows not in memory, gram_fits must hold for all features.
-  WorkingSetSolver(const Risk& risk, Index solves);
+  // `solves` is how many are planned. With `secant`, or where there is no other way, the steps are
+  // quasi-Newton steps on all features.
+  WorkingSetSolver(const Risk& risk, Index solves, bool secant = false);
   WorkingSetSolver(const WorkingSetSolver&) = delete;
 
   // One of each for every parameter; `l1` may be empty.
@@ -37,7 +38,7 @@ class WorkingSetSolver {
   bool works_on_all() const;
 
   Risk risk_;
-  bool takes_all_ = false;
+  bool secant_, takes_all_ = false;
   std::optional<ColumnStore> store_;
   HessianRoot root_;
   std::optional<ColumnPass> columns_;  // if X is stored by columns

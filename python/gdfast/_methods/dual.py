@@ -1,14 +1,76 @@
-from dataclasses import dataclass
+"""Dual coordinate ascent, for an L2 penalty on sparse or wide data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from gdfast import _core
+from gdfast._checks import check_integer
 from gdfast._methods.base import Method
-from gdfast._problem import Options, Problem
+from gdfast._problem import Options, Problem, RiskProblem
+
+_LOSSES = (
+    "squared",
+    "logistic",
+    "softmax",
+    "hinge",
+    "squared_hinge",
+    "absolute",
+    "quantile",
+    "huber",
+    "poisson",
+)
+# Under these widths, methods that factorise a matrix of the features are quicker.
+_SPARSE_WIDTH, _DENSE_WIDTH = 300, 1000
 
 
 @dataclass(frozen=True)
 class DualAscent(Method):
+    """Stochastic dual coordinate ascent, for a convex loss with `l2` on every feature.
+
+    It converges linearly with no step to choose, and ends on the duality gap. An iteration is an
+    epoch. It starts from zero coefficients whatever `x0` is. If the problem is too ill-conditioned
+    for it, `Newton` or `InteriorPoint` finishes the run.
+
+    Parameters
+    ----------
+    seed : int
+        Fixes the order in which the rows are visited.
+    """
+
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_integer("seed", self.seed, 0)
+
     def _obstacle(self, problem: Problem) -> str | None:
-        return "is not written yet"
+        if not isinstance(problem, RiskProblem) or problem.rows is None:
+            return "needs a risk with its rows in memory"
+        risk = problem.risk
+        if problem.proximal or risk.n_features == 0 or not risk.l2.all():
+            return "needs l2 on every feature, and takes neither l1 nor bounds"
+        identity = getattr(risk.loss, "link", "") == "identity"
+        if risk.loss.name not in _LOSSES or identity or len(problem.rows.y) > 1:
+            return f"needs one target, and one of the losses {', '.join(_LOSSES)}"
+        return None
+
+    def _suits(self, problem: Problem) -> bool:
+        assert isinstance(problem, RiskProblem)
+        rows = problem.rows
+        assert rows is not None
+        if not problem.traits.smooth:
+            return rows.n_features > (_SPARSE_WIDTH if rows.sparse else _DENSE_WIDTH)
+        # Newton's method wins on taller data than this, and from a given start.
+        tallness = 1 if problem.traits.quadratic else 20
+        wide = rows.n_features > max(_SPARSE_WIDTH, rows.n_samples / tallness)
+        return rows.sparse and wide and problem.x0 is None
 
     def _solve(self, problem: Problem, options: Options) -> _core.Outcome:
-        raise NotImplementedError
+        assert isinstance(problem, RiskProblem)
+        assert problem.rows is not None
+        rows = problem.rows.by_rows()
+        if not rows.sparse:
+            rows = replace(rows, X=np.ascontiguousarray(rows.X))
+        objective = problem.risk._objective(rows=rows)
+        settings = options.settings(1_000_000)
+        return _core.coordinate.dual_ascent(objective, problem.start(), settings, self.seed % 2**64)
