@@ -15,3 +15,7 @@ target_sources(_core PRIVATE
   updated_cholesky.cpp
   working_set.cpp)
 gdfast_add_kernels(dual_rows.cpp line_kernels.cpp)
+
+# Left to itself, a compiler fuses multiplications for one index width and not for the other.
+set_source_files_properties(line_kernels.cpp TARGET_DIRECTORY _core PROPERTIES
+  COMPILE_OPTIONS $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-ffp-contract=off>)
