@@ -1,7 +1,6 @@
 # Sourced by the scripts here: a scratch folder, a new virtual environment, and timed steps.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-source .ci/test_lists.sh
 scratch=$(mktemp -d)
 trap 'kill $(jobs -p) 2>/dev/null || true; rm -rf "$scratch"' EXIT
 

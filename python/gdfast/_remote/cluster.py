@@ -112,7 +112,8 @@ class _Round:
             results = [self.task(_combine, combine, *results[i : i + _FAN_IN]) for i in groups]
         threads = import_module("dask.config").get("num_workers", None) or _core.thread_count()
         keys = [result.key for result in results]
-        return reduce(combine, _scheduler()(self.graph, keys, num_workers=threads))
+        totals: list[T] = _scheduler()(self.graph, keys, num_workers=threads)
+        return reduce(combine, totals)
 
 
 class DaskRows(PartitionedRows):

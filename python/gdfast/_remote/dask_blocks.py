@@ -27,7 +27,7 @@ def row_blocks(collection: Any) -> list[Any]:
 
 def known_lengths(collection: Any) -> list[int]:
     """Return the number of rows in each block, or an empty list if Dask does not know them."""
-    lengths = collection.chunks[0] if hasattr(collection, "numblocks") else [np.nan]
+    lengths: Any = collection.chunks[0] if hasattr(collection, "numblocks") else [np.nan]
     return [] if np.isnan(sum(lengths)) else list(lengths)
 
 

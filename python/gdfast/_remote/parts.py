@@ -1,6 +1,7 @@
 """Rows in parts, which a pass visits one by one. Subclasses say where the parts are."""
 
 import math
+import operator
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -126,12 +127,8 @@ def _check_finite(rows: MemoryRows) -> None:
     rows.source().check_finite()
 
 
-def _listed(job: Callable[..., T], *arguments: Any) -> list[T]:
-    return [job(*arguments)]
-
-
-def _join_lists(first: list[T] | None, second: list[T] | None) -> list[T] | None:
-    return (first or []) + (second or [])
+def _listed(job: Callable[[Part, int, Any], T], part: Part, index: int, known: Any) -> list[T]:
+    return [job(part, index, known)]
 
 
 def needs_row_access(loss: Loss) -> str | None:
@@ -179,6 +176,10 @@ class PartitionedRows(Rows):
     def _fold(self, job: Callable[[Part, int, Any], T], combine: Callable[[T, T], T]) -> T | None:
         """Call job(part, index, fingerprint) on every part, and combine in a fixed order."""
 
+    def _each(self, job: Callable[[Part, int, Any], T]) -> list[T]:
+        listed: Callable[[Part, int, Any], list[T]] = partial(_listed, job)
+        return self._fold(listed, operator.add) or []
+
     def source(self) -> _core.RowSource:
         return _core.remote.RemoteRows(
             self, self.n_samples, self._survey.stored, self._typical_row, True
@@ -202,14 +203,15 @@ class PartitionedRows(Rows):
 
     def _hold(self, job: Callable[[Part, int, Any], MemoryRows | None]) -> Summable:
         """Keep the small rows that `job` makes of each part, for passes over them alone."""
-        return HeldParts(self._fold(partial(_listed, job), _join_lists) or [])
+        return HeldParts(self._each(job))
 
     def check_finite(self) -> None:
         self.collect(_check_finite)
 
     def collect(self, job: Callable[[MemoryRows], T]) -> list[T]:
-        """Return the small results of `job` on each part that has rows, in order; one round."""
-        return self._fold(partial(self._reader.apply, partial(_listed, job)), _join_lists) or []
+        """Return the small results of `job` that are not None, in order; one round."""
+        results = self._each(partial(self._reader.apply, job))
+        return [result for result in results if result is not None]
 
     def map(self, change: Callable[[MemoryRows], MemoryRows]) -> Self:
         """Return these rows with `change` applied to each part at each reading."""
