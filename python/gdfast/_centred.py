@@ -112,7 +112,7 @@ class CentredRows:
 
     def singular_values(self) -> Floats:
         """Return them in falling order, each to about 1e-8 of the largest."""
-        from scipy.linalg import eigvalsh
+        from scipy.linalg.lapack import dsyevd
 
-        squares = eigvalsh(self.gram if self.tall else self.kernel(), check_finite=False)
+        squares = dsyevd(self.gram if self.tall else self.kernel(), compute_v=False, lower=True)[0]
         return np.asarray(squares[::-1].clip(0) ** 0.5)

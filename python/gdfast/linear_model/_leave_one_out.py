@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import blas, eigh, lapack
+from scipy.linalg import blas, lapack
 
 from gdfast._arrays import Floats
 from gdfast._centred import CentredRows
@@ -24,6 +24,11 @@ _Coefficients: TypeAlias = Callable[[NDArray[np.intp]], Floats]
 _EIGEN_COST, _CHOLESKY_COST = 12, 1.0
 # A multiply-add with a sparse matrix, in dense ones.
 _SPARSE_COST = 10
+
+
+def _check_definite(failed: int, alpha: float) -> None:
+    if failed:
+        raise ValueError(f"alpha={alpha} is lost in the rounding of X's squares; rescale X")
 
 
 def _inverses(
@@ -46,16 +51,16 @@ def _inverses(
     if size > 32 and len(alphas) * (each + cost_of_use) < _EIGEN_COST * each + cost_of_use:
         for k, alpha in enumerate(alphas):
             factor, failed = lapack.dpotrf(shifted(alpha), lower=True, overwrite_a=True)
-            if failed:
-                raise np.linalg.LinAlgError(f"alpha={alpha} is too small beside the values in X")
+            _check_definite(failed, alpha)
             inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
             yield slice(k, k + 1), inverse.T, np.ones((1, size))
         return
     # Whitening by the weakest problem makes the result independent of the columns' scales:
     # V'(matrix + least I)V = I, and V'V = diag(spectrum).
     least = alphas.min()
-    spectrum, basis = eigh(np.eye(size), shifted(least), check_finite=False)
-    yield slice(None), basis, 1 / (1 + np.outer(alphas - least, spectrum))
+    spectrum, basis, failed = lapack.dsygvd(np.eye(size), shifted(least))
+    _check_definite(failed, least)
+    yield slice(None), basis, 1 / (1 + (alphas[:, np.newaxis] - least) * spectrum)
 
 
 def _solutions(right: Floats, basis: Floats, shrink: Floats) -> Floats:
