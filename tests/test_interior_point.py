@@ -269,6 +269,15 @@ def test_timestamps(layout):
     assert raw.fun == pytest.approx(programme("quantile", X, y)[0], rel=1e-9)
 
 
+def test_the_gap_of_a_descent_on_wide_sparse_data():
+    X = sp.random_array((100, 400), density=0.05, format="csr", rng=0)
+    risk = gdfast.LinearRisk(X, np.arange(100) % 2, "hinge", l2=1e-2)
+    with pytest.warns(gdfast.ConvergenceWarning):
+        short = gdfast.minimize(risk, method=gdfast.GD(step=1.0), max_iter=20)
+    minimum = gdfast.minimize(risk, method="interior_point").fun
+    assert short.gap == pytest.approx(short.fun / minimum - 1, rel=1e-3)
+
+
 def test_a_fixed_step_fails_at_a_kink_and_is_told_why():
     risk = gdfast.ConstantRisk([1, 2, 10], "absolute")
     with pytest.warns(gdfast.ConvergenceWarning, match="decaying step"):
