@@ -15,11 +15,12 @@ struct Lines {
   Index count, length, stride;
   const double* centre;
   Lookahead ahead;
+  int shift = ahead.half;  // fetching goes at 2^-shift of the pace of loading
 
   // Rows form one stream, and each column its own.
   GDFAST_INLINE void fetch_ahead(Index line, Index place) const {
     constexpr Index kSize = sizeof(T);
-    const int shift = ahead.half;
+
     prefetch_far(values, ahead.bytes + line * (stride * kSize >> (ByRows ? shift : 0)) +
                              (place * kSize >> shift));
   }
@@ -150,8 +151,10 @@ void apply_tiles(const Source& X, const double* in, Index in_stride, double* out
       part.values += first;
       part.length = lesser(length, X.length - first);
       if (Source::kByRows) part.centre += first;
-      if (X.ahead.half) part.ahead.bytes -= first * static_cast<Index>(sizeof(*X.values)) / 2;
-      for (int k = 0; k < K; ++k) std::memcpy(pieces[k], in + k * in_stride + first, part.length * sizeof(double));
+      const Index skipped = first * sizeof(*X.values);
+      part.ahead.bytes += (skipped >> X.shift) - skipped;
+      for (int k = 0; k < K; ++k)
+        std::memcpy(pieces[k], in + k * in_stride + first, part.length * sizeof(double));
       dot_tiles<kTile, K>(part, pieces[0], kPiece, out, out_stride);
     }
   } else {
@@ -166,10 +169,14 @@ void apply_tiles(const Source& X, const double* in, Index in_stride, double* out
 
 template <bool Dots, int K, class Source>
 void apply_from(Source X, const Operands& o, Index k) {
+  // The first two sweeps over a block share the fetching.
+  const bool shared = k == 0 && o.count > K && X.ahead.bytes > 0 && Source::kByRows;
+  X.shift += shared;
   for (; k + K <= o.count; k += K) {
     apply_tiles<Dots, K>(X, o.in + k * o.in_stride, o.in_stride, o.out + k * o.out_stride,
                          o.out_stride);
-    X.ahead = {};
+    const Index block = X.count * X.stride * sizeof(*X.values);
+    X.ahead.bytes = shared && k == 0 ? X.ahead.bytes + (block >> X.shift) : 0;
   }
   if constexpr (K > 1) apply_from<Dots, (K + 1) / 2>(X, o, k);
 }

@@ -1,5 +1,6 @@
 #include "kernels/products.hpp"
 #include "kernels/vectors.hpp"
+#include "runtime/pool.hpp"
 #include "solvers/smooth/factor.hpp"
 #include "solvers/smooth/metric.hpp"
 
@@ -91,7 +92,11 @@ class CholeskyMetric final : public Metric {
   void apply(Span v) const override {
     if (softmax_) centre_classes(layout_, v);
     std::fill_n(v.begin(), first_, 0.0);
-    for (Index at = first_; at < layout_.size(); at += order_) factor_.solve(v.subspan(at, order_));
+    // Solves of this order take some 10 us, which is worth a thread.
+    const Index solves = (layout_.size() - first_) / order_;
+    parallel_ranges(solves, order_ >= 200 ? 1 : solves, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) factor_.solve(v.subspan(first_ + i * order_, order_));
+    });
     if (softmax_) centre_classes(layout_, v);
   }
 

@@ -51,7 +51,7 @@ bool Curvature::due() const {
   if (risk_.loss.traits.quadratic) return false;
   const double cost = plan_.stages[stage_].cost;
   // A preconditioner changes less and less, so it is rebuilt at ever longer intervals.
-  if (!is_hessian()) return age_ >= std::max(2 * cost, 0.5 * steps_);
+  if (!is_hessian()) return age_ >= std::max(2 * cost, 0.7 * steps_);
   // Many rows elsewhere, and a start from their sample: a Hessian costs more than the round trip.
   if (sample_ && !risk_.dataset()) return drift_ > 2;
   return cost < (model() == Model::exact ? 8 : 1) || plan_.tiny ||

@@ -94,14 +94,14 @@ Plan make_plan(const Risk& risk, Strategy strategy) {
     if (stage.model == Model::sampled) return stage.cost < 4 || strategy == Strategy::cholesky;
     if (stage.model == Model::pooled) return stage.cost < 8;
     // Least squares needs one Hessian, and an iterative method many passes to reach rounding.
-    if (traits.quadratic && stage.cost < (samples ? 8 : 40)) return true;
+    if (traits.quadratic && stage.cost < (samples && sample >= 50 * order ? 8 : 40)) return true;
     return !samples && (plan.tiny || stage.cost < 8 || strategy == Strategy::cholesky);
   };
   const auto first = std::find_if(stages.rbegin(), stages.rend() - 1, pays);
   stages.erase(stages.begin(), first.base() - 1);
   if (stages.front().model == Model::exact) plan.sample_rows = 0;
   // A fit to fewer rows is too noisy to be a start.
-  plan.starts_on_sample = !data || plan.sample_rows >= 8 * width;
+  plan.starts_on_sample = !data || plan.sample_rows >= 8 * order;
   return plan;
 }
 

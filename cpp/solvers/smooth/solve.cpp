@@ -313,7 +313,7 @@ class Solver {
     // Newton's step falls short on an exponential tail, where the slope keeps 1/e of its size.
     const LineSearch search{
         .max_step = longest_step_,
-        .flatness = curvature_.is_hessian() ? 0.3 : 0.9,
+        .flatness = curvature_.is_hessian() && memory_.pairs().empty() ? 0.3 : 0.9,
         .noise = 64 * kEpsilon * point_.value + std::sqrt(noise_ * scale_) + noise_};
     const double length = search_line(evaluate_trial, point_, direction_, search, trial_);
     if (length == 0) return fresh_sums_ = false;
