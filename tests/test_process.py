@@ -52,7 +52,8 @@ def test_import_loads_only_numpy():
     import sys, numpy
     before = set(sys.modules)
     import gdfast
-    print(*{name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names - {"numpy"})
+    added = {name.split(".")[0] for name in set(sys.modules) - before}
+    print(*added - sys.stdlib_module_names - {"numpy"})
     """
     assert run(code, prelude="") == ["gdfast"]
 
@@ -78,10 +79,10 @@ def test_thread_limits():
 def test_ctrl_c_ends_endless_runs():
     code = """
     small = gdfast.ConstantRisk([1.0, 2.0])
-    for problem, method in [(risk, gdfast.GD(1e-12)), (small, gdfast.GD(1e-12)), (risk, gdfast.SGD(1e-12))]:
+    for problem, method in [(risk, gdfast.GD), (small, gdfast.GD), (risk, gdfast.SGD)]:
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
-            gdfast.minimize(problem, method=method, max_iter=10**15, n_threads=2)
+            gdfast.minimize(problem, method=method(1e-12), max_iter=10**15, n_threads=2)
         except KeyboardInterrupt:
             print(gdfast.minimize(risk).status)
     """
@@ -123,7 +124,8 @@ def test_ten_thousand_fits_leak_nothing():
     options = [{}, {"l1": 0.01}, {"loss": "absolute"}, {"loss": "softmax", "l2": 0.1}]
     for count in (1_000, 10_000):
         for i in range(count):
-            gdfast.minimize(gdfast.LinearRisk(X[:30, :3], y[:30], **options[i % 4]), history=True, callback=lambda x: None)
+            small = gdfast.LinearRisk(X[:30, :3], y[:30], **options[i % 4])
+            gdfast.minimize(small, history=True, callback=lambda x: None)
         print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
     """
     before, after = map(int, run(code))

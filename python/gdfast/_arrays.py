@@ -118,7 +118,7 @@ def as_weights(sample_weight: Any, n_samples: int) -> Floats | None:
     weights: Floats = as_finite("sample_weight", sample_weight)
     if weights.ndim == 0:
         weights = np.full(n_samples, weights)
-    weights = per_row("sample_weight", weights, n_samples)[0]
+    weights = per_row("sample_weight", weights, n_samples).ravel()
     refuse_where("sample_weight", weights, weights < 0, "weights must not be negative")
     return weights
 
