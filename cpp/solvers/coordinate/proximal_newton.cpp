@@ -193,7 +193,7 @@ class Descent {
         fresh_ = !keep;
         damping_ = trials == 0 ? lighter : std::min(1.0, std::max(damping_, 1e-4) / step);
         backtracked_ = trials > 0;
-        if (backtracked_) refresh();
+        if (backtracked_ && !model_.iterative()) refresh();
         return true;
       }
       if (last) break;

@@ -17,7 +17,7 @@ class QuadraticModel {
   virtual ~QuadraticModel() = default;
 
   // Fills in the point's value and gradient. With `curved`, the model takes its curvature from this
-  // point, damped as in LossBlock. Without, it may keep the old one and measure `reach`.
+  // point, damped as in LossBlock. Without, an exact model keeps the old one and measures `reach`.
   virtual void evaluate(Point& point, bool curved, double damping) = 0;
 
   virtual bool iterative() const = 0;

@@ -64,8 +64,11 @@ class SecantModel final : public QuadraticModel {
     if (!memory_.pairs().empty()) {
       const SecantMemory::Pair& pair = memory_.pairs().back();
       double length = 0;
-      for (Index a = 0; a < count; ++a) length += base_[a] * std::pow(pair.s[chosen_[a]], 2);
-      if (length > 0) scale(base_, std::clamp(pair.sy / length, 0.1, 100.0));
+      for (Index a = 0; a < count; ++a) {
+        const Index p = chosen_[a];
+        if (pair.s[p] != 0) length += pair.y[p] * pair.y[p] / (base_[a] + kTiny);
+      }
+      if (length > 0) scale(base_, std::clamp(length / pair.sy, 0.1, 100.0));
     }
     std::vector<Vector> terms;
     signs_.clear();
