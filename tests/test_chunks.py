@@ -242,3 +242,13 @@ def test_a_sample_saves_readings_of_large_sorted_data(monkeypatch, layout):
     warm = gdfast.minimize(gdfast.LinearRisk.from_chunks(read, "logistic"))
     assert warm.fun == pytest.approx(cold.fun, rel=1e-6)
     assert len(readings) - cold_readings < cold_readings
+
+
+def test_l1_with_too_many_features_for_a_hessian():
+    rng = np.random.default_rng(0)
+    X = sp.random_array((2000, 6000), density=0.005, format="csr", rng=rng)
+    y = X @ rng.standard_normal(6000) > 0
+    chunks = [(X[i : i + 500], y[i : i + 500]) for i in range(0, 2000, 500)]
+    result = gdfast.minimize(gdfast.LinearRisk.from_chunks(chunks, "logistic", l1=3e-4))
+    expected = gdfast.minimize(gdfast.LinearRisk(X, y, "logistic", l1=3e-4), tol=1e-10)
+    assert result.fun == pytest.approx(expected.fun, rel=1e-6)

@@ -24,6 +24,8 @@ def make_problem(name, dtype):
         ("newton", "softmax", 0.0),
         ("lbfgs", "poisson", 0.0),
         ("gd", "huber", 0.0),
+        ("dual_ascent", "logistic", 0.0),
+        ("proximal_gradient", "logistic", 0.02),
         ("coordinate_descent", "squared", 0.05),
         ("coordinate_descent", "logistic", 0.02),
     ],
