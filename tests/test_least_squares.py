@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import gdfast
 
@@ -95,3 +96,13 @@ def test_a_column_that_is_constant_but_for_rounding():
     result = gdfast.minimize(gdfast.LinearRisk(np.column_stack([x, (x + 0.7) - x]), y))
     slope, intercept = np.polyfit(x, y, 1)
     np.testing.assert_allclose(result.x, [slope, 0, intercept], atol=1e-11)
+
+
+def test_wide_sparse_data_gets_the_least_norm():
+    rng = np.random.default_rng(0)
+    X = (rng.random((400, 900)) < 0.02) * rng.uniform(0.3, 3, 900)
+    y = rng.standard_normal(400)
+    result = gdfast.minimize(gdfast.LinearRisk(scipy.sparse.csr_array(X), y))
+    np.testing.assert_allclose(
+        result.coef, np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0], atol=1e-9
+    )

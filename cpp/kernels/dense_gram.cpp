@@ -23,14 +23,26 @@ Index pack(const Matrix& X, const T* values, const GramOperands& o, Index begin,
     place[i] = (roots[i] != 0 ? packed : kGramRows) * kWidth;
     packed += roots[i] != 0;
   }
+  // A row's last batch loads zeros past its end, so a centre of -1 there appends the one.
+  const Index whole = X.cols / kWidth * kWidth, rest = X.cols - whole;
+  const bool ones_in_row = X.by_rows && rest > 0;
   if (X.by_rows) {
+    const Partial last(rest > 0 ? rest : 1);
+    double last_centres[kWidth] = {};
+    for (Index c = 0; c < rest; ++c) last_centres[c] = o.centre[whole + c];
+    if (o.ones) last_centres[rest] = -1;
+    const Batch last_centre = load(last_centres);
+    double* const scratch = o.scratch;
+    const double* const centre = o.centre;
     for (Index i = 0; i < rows; ++i) {
       if (roots[i] == 0) continue;
       const T* row = values + (begin + i) * X.stride;
-      for_each_batch(X.cols, [&](Index j, auto lanes) GDFAST_INLINE_LAMBDA {
-        const Batch z = (lanes.load(row + j) - lanes.load(o.centre + j)) * roots[i];
-        z.store_aligned(o.scratch + j / kWidth * kStrip + place[i]);
-      });
+      const Batch root(roots[i]);
+      double* target = scratch + place[i];
+      for (Index j = 0; j < whole; j += kWidth, target += kStrip) {
+        ((load(row + j) - load(centre + j)) * root).store_aligned(target);
+      }
+      if (rest > 0) ((last.load(row + whole) - last_centre) * root).store_aligned(target);
     }
   } else {
     for (Index j = 0; j < X.cols; j += kWidth) {
@@ -57,7 +69,7 @@ Index pack(const Matrix& X, const T* values, const GramOperands& o, Index begin,
       strip[place[i] + col % kWidth] = entries ? roots[i] * entries[begin + i] : roots[i];
     }
   };
-  if (o.ones) append(X.cols, nullptr);
+  if (o.ones && !ones_in_row) append(X.cols, nullptr);
   if (o.extra) append(X.cols + o.ones, o.extra);
   return packed;
 }

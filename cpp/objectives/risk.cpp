@@ -37,7 +37,10 @@ const Sums& Risk::sum(Request request) {
   ++value_count;
   gradient_count += request.gradient;
   // A NaN or infinity in X spoils a dot product, but so may an overflow.
-  if (std::isnan(sums_.probe) && !known_finite_) rows_->check_finite();
+  if (!known_finite_ &&
+      (std::isnan(sums_.probe) || (request.gram != Gram::none && !all_finite(sums_.gradient)))) {
+    rows_->check_finite();
+  }
   known_finite_ = true;
   sums_.normalise();
   if (std::isnan(sums_.probe)) sums_.value = kNaN;

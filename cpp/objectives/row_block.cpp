@@ -136,6 +136,15 @@ RowTerms RowTerms::from(Index row) const {
 void predict(const Block& block, const Request& request, const RowTerms& terms) {
   Lookahead ahead = block.ahead;
   terms.for_each_product(request, [&](const double* parameters, double* out, Index count) {
+    // Least squares starts from zero, where the gradient alone will reveal a NaN in X.
+    const bool zero =
+        request.gram != Gram::none && request.gradient && count == 1 &&
+        std::all_of(parameters + block.first_col, parameters + block.first_col + block.X.cols,
+                    [](double w) { return w == 0; });
+    if (zero) {
+      std::fill_n(out, block.X.rows, 0.0);
+      return;
+    }
     products_for(block.X).multiply(block.X, {parameters + block.first_col, request.layout.width(),
                                              out, terms.stride, count, block.centre, ahead});
     ahead = {};

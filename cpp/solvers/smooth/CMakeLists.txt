@@ -4,6 +4,7 @@ target_sources(_core PRIVATE
   curvature.cpp
   factor.cpp
   flat_directions.cpp
+  gap_bound.cpp
   metric.cpp
   plan.cpp
   row_space.cpp

@@ -37,8 +37,11 @@ class DiagonalMetric final : public Metric {
 
       const double rows = risk.rows().rows();
       const double bulk = std::min(kStandOut, layout_.features / rows) * trace / rows;
+      // Within that span, too, lies the least-norm solution of unpenalised least squares.
+      const bool least_norm = risk.loss.traits.quadratic && layout_.features > rows && trace == 0;
+      const double common = least_norm ? max_abs(View(inverse_).subspan(first, last - first)) : 0;
       for (Index j = first; j < last; ++j) {
-        const double from_data = with_data ? std::max(inverse_[j], bulk * risk.l2[j]) : 0;
+        const double from_data = with_data ? std::max({inverse_[j], bulk * risk.l2[j], common}) : 0;
         inverse_[j] = inverse_or_zero(from_data + 2 * risk.l2[j]);
       }
       if (layout_.intercept) inverse_[last] = per_mass;
