@@ -72,9 +72,10 @@ class Solver {
     if (sample) {
       // A sample's optimum is about size / rows from the true one; to get much nearer is waste.
       const double tol = std::min(0.1 * risk_.size() / sample->rows().rows(), 0.02);
-      first_value_ = sample->evaluate(x0, {});
       Run inner(*sample, {.tol = tol, .max_iter = 30});
-      SmoothFit fit = Solver(*sample, inner, {options_.strategy, 0, true}, true).solve(x0);
+      Solver rough(*sample, inner, {options_.strategy, 0, true}, true);
+      SmoothFit fit = rough.solve(x0);
+      first_value_ = rough.first_value_;
       move_to(std::move(fit.point.x));
       if (point_.value < first_value_) {
         if (run_.settings.history) run_.record(x0, Risk(risk_).evaluate(x0, {}));
