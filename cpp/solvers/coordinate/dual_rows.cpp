@@ -6,6 +6,15 @@
 namespace gdfast {
 namespace {
 
+// The other lane's core may hold the line, and a plain prefetch would leave the write to wait.
+GDFAST_INLINE void prefetch_to_write(const void* address) {
+#if defined(__GNUC__) && XSIMD_WITH_AVX2
+  __asm__("prefetchw %a0" : : "p"(address));
+#else
+  prefetch(address);
+#endif
+}
+
 // The products of a row of X with a table.
 class RowProducts {
  public:
@@ -43,7 +52,7 @@ class RowProducts {
 
   void prefetch_record(Index i) const {
     const Index size = dual_row_size(problem_.outputs);
-    for (Index at = 0; at < size; at += 8) prefetch(problem_.records + i * size + at);
+    for (Index at = 0; at < size; at += 8) prefetch_to_write(problem_.records + i * size + at);
     if (X_.sparse()) prefetch(X_.starts, i * (X_.wide_indices ? 8 : 4));
   }
 
@@ -69,10 +78,13 @@ class RowProducts {
 template <class L>
 constexpr bool kIsKinked = std::is_same_v<L, Hinge> || std::is_base_of_v<Kinked, L>;
 
+template <class L>
+constexpr bool kMaySleep = kIsKinked<L> || std::is_same_v<L, SquaredHinge>;
+
 // The distance from the stretch of the loss on which the slope would differ.
 template <class L>
 GDFAST_INLINE void note_slack(const L& loss, DualState s, double h, float& slack) {
-  if constexpr (kIsKinked<L> || std::is_same_v<L, SquaredHinge>) {
+  if constexpr (kMaySleep<L>) {
     const bool rests = loss.at(h, s.row.y).slope == *s.slope && (kIsKinked<L> || *s.slope == 0);
     slack = rests ? static_cast<float>(std::abs(h - s.row.y)) : 0;
   }
@@ -87,6 +99,7 @@ DualSums ascend_with(const L& loss, const DualProblem& problem, const Index* row
   DualSums sums;
   for (Index a = 0; a < count; ++a) {
     if (a + 12 < count) products.prefetch_record(rows[a + 12]);
+    if (kMaySleep<L> && a + 12 < count) prefetch_to_write(problem.slack + rows[a + 12]);
     if (a + 3 < count) products.prefetch_row(rows[a + 3]);
     const Index i = rows[a];
     const DualState s(problem, i);
