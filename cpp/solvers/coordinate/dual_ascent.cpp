@@ -14,7 +14,7 @@ constexpr double kRounding = 1e-13;
 
 // How many epochs the other method is worth.
 double patience(const Risk& risk) {
-  if (risk.loss.traits.smooth) return 100;
+  if (risk.loss.traits.smooth) return 50;  // where the two break even on text
   // Some 25 steps, each of which factorises a matrix of the smaller dimension; in nanoseconds.
   const Matrix& X = risk.dataset()->X;
   const double side = static_cast<double>(std::min(X.rows, X.cols)), values = X.stored() + X.rows;

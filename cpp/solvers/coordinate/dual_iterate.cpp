@@ -122,6 +122,7 @@ void DualIterate::calibrate() {
   stiffness_ = curvature * length / live_rows_;
   if (!risk_.layout.intercept) return;
   // The intercept must be free beside both the features that could stand in for it and the loss.
+  // More freedom than this slows the steps on text.
   const double beside_loss = std::max(0.02 * live_rows_, 10.0) / (curvature > 0 ? curvature : 1);
   problem_.intercept_freedom = std::max(0.05 * length, beside_loss);
 }
@@ -168,6 +169,7 @@ DualSums DualIterate::epoch() {
     centre_[k] = table(0)[intercepts + k];
     for (Index lane = 0; lane < lanes_; ++lane) table(lane)[intercepts + k] += stretch_[k];
   }
+  ++epochs_;
   draw_order();
   DualSums sums =
       in_lanes(problem_, lanes_, std::ssize(awake_),
@@ -190,9 +192,11 @@ DualSums DualIterate::epoch() {
 }
 
 // The slopes sum to stretch / freedom, not zero, and the dual bound errs by that times the
-// intercept's distance from its best value, which is a few times the last move.
+// intercept's distance from its best value, which is many times the last move if the run is slow.
 double DualIterate::intercept_gap() const {
-  return risk_.layout.intercept ? 10 * dot(stretch_, stretch_) / problem_.intercept_freedom : 0;
+  return risk_.layout.intercept
+             ? (10 + epochs_) * dot(stretch_, stretch_) / problem_.intercept_freedom
+             : 0;
 }
 
 DualSums DualIterate::audit(bool with_gradient) {

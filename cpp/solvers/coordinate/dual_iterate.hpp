@@ -30,7 +30,7 @@ class DualIterate {
 
   // The share of the rows that the next epoch will visit.
   double awake_share() const { return static_cast<double>(awake_.size()) / live_rows_; }
-  // About how many epochs a digit takes, less one: the mean of curvature times reach.
+  // The mean of curvature times reach, with which the number of epochs grows.
   double stiffness() const { return stiffness_; }
 
  private:
@@ -46,7 +46,7 @@ class DualIterate {
   const Risk& risk_;
   const DualKernels& kernels_ = kernels<DualKernels>();
   DualProblem problem_;
-  Index line_, table_size_, lanes_, live_rows_ = 0;
+  Index line_, table_size_, lanes_, live_rows_ = 0, epochs_ = 0;
   Buffer record_buffer_, table_buffer_;
   double *tables_, *spare_tables_;  // the second also take an audit's gradient
   Vector freedoms_;
