@@ -199,7 +199,9 @@ class Solver {
 
   Verdict verdict_here() {
     if (traits_.convex) return bound_.verdict();
-    if (bound_.reached() && run_.iterations() > 0 && curvature_.curved_size() > 0) {
+    // A start without slope may be a saddle or a plateau, unless it fits perfectly.
+    const bool descended = run_.iterations() > 0 && curvature_.curved_size() > 0;
+    if (bound_.reached() && (descended || point_.value <= bound_.floor())) {
       return {Status::converged,
               "Reached a local minimum: the predicted step and decrease are negligible."};
     }
