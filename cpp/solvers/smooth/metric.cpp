@@ -36,9 +36,10 @@ class DiagonalMetric final : public Metric {
       // rows' mean eigenvalue.
 
       const double rows = risk.rows().rows();
-      const double bulk = std::min(kStandOut, layout_.features / rows) * trace / rows;
+      const bool wide = layout_.features > rows;
+      const double bulk = wide ? std::min(kStandOut, layout_.features / rows) * trace / rows : 0;
       // Within that span, too, lies the least-norm solution of unpenalised least squares.
-      const bool least_norm = risk.loss.traits.quadratic && layout_.features > rows && trace == 0;
+      const bool least_norm = risk.loss.traits.quadratic && wide && trace == 0;
       const double common = least_norm ? max_abs(View(inverse_).subspan(first, last - first)) : 0;
       for (Index j = first; j < last; ++j) {
         const double from_data = with_data ? std::max({inverse_[j], bulk * risk.l2[j], common}) : 0;
