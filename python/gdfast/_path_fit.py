@@ -59,8 +59,9 @@ def _outcomes(
         problem.risk = problem.risk._replace(l1=a, l2=b)
         method = choose_method(None, problem)
         outcome = method._solve(problem, options)
-        # Dual ascent from zero is quicker than other methods from the last fit.
-        problem.x0 = None if isinstance(method, DualAscent) else outcome.x
+        # On wide data, dual ascent from zero is quicker than Newton's method from the last fit.
+        wide = problem.rows is not None and risk.n_features > problem.rows.n_samples
+        problem.x0 = None if wide and isinstance(method, DualAscent) else outcome.x
         yield outcome
 
 
