@@ -1,13 +1,11 @@
 """Input as users have it gives the clean result, or an error that names the cause."""
 
-import copy
-import pickle
-
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse as sp
+from forms import spoil
 from reference import LAYOUTS
 
 import gdfast
@@ -20,61 +18,6 @@ Y = (X @ [1, -1, 0.5] + RNG.logistic(size=60) > 0.7).astype(float)
 
 def fit(X=X, y=Y, loss="logistic", **options):
     return gdfast.minimize(gdfast.LinearRisk(X, y, loss, **{"l2": 0.01} | options))
-
-
-def unaligned(array):
-    moved = np.zeros(array.nbytes + 1, np.uint8)[1:].view(float).reshape(array.shape)
-    moved[:] = array
-    return moved
-
-
-def read_only(array):
-    array = array.copy()
-    array.flags.writeable = False
-    return array
-
-
-def untidy_csr(array):
-    """Each value as two halves, with the columns backwards and zeros stored."""
-    n, d = array.shape
-    halves = np.tile(array[:, ::-1] / 2, 2).ravel()
-    return sp.csr_array((halves, np.tile(np.arange(d)[::-1], 2 * n), np.arange(n + 1) * 2 * d))
-
-
-FORMS = {
-    "list": np.ndarray.tolist,
-    **{
-        name: lambda a, t=name: a.astype(t)
-        for name in ("i1", "i8", "u2", "f2", "f4", ">f8", "g", "O")
-    },
-    "matrix": lambda a: a.view(np.matrix),
-    "read-only": read_only,
-    "sliced": lambda a: np.repeat(a, 2, axis=1)[:, ::2],
-    "reversed": lambda a: a[::-1, ::-1].copy()[::-1, ::-1],
-    "unaligned": unaligned,
-    "unmasked": np.ma.masked_invalid,
-    "pandas": pd.DataFrame,
-    "pandas-mixed": lambda a: pd.DataFrame(a).astype(
-        {0: "Int64", 1: "float32[pyarrow]", 2: "uint8"}
-    ),
-    "polars": lambda a: pl.DataFrame(a).cast({"column_0": pl.Int8}),
-    **{
-        name: lambda a, f=name: sp.coo_matrix(a).asformat(f)
-        for name in ("csr", "csc", "coo", "lil", "dok", "bsr")
-    },
-    "sparse-int": lambda a: sp.csc_array(a.astype(int)),
-    "untidy": untidy_csr,
-}
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_forms_of_x(form):
-    given = FORMS[form](X)
-    before = pickle.dumps(copy.deepcopy(given))
-    clean, result = fit(), fit(given)
-    np.testing.assert_allclose(result.x, clean.x, atol=1e-9)
-    np.testing.assert_allclose(result.predict_proba(given), clean.predict_proba(X), atol=1e-9)
-    assert pickle.dumps(copy.deepcopy(given)) == before
 
 
 def test_bools_broadcast_views_and_one_feature():
@@ -119,12 +62,6 @@ def test_weights_in_any_unit(unit):
     )
 
 
-def spoil(array, place, value):
-    array = array.astype(object if value is None or isinstance(value, str) else float)
-    array[place] = value
-    return array
-
-
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity")])
 @pytest.mark.parametrize("repeats", [1, 500])
@@ -148,25 +85,9 @@ def test_non_finite_x_is_located(layout, value, word, repeats):
             call()
 
 
-def bad_indices(index):
-    matrix = sp.csr_array(X)
-    matrix.indices[7] = index
-    return matrix
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"X": np.ma.masked_equal(X, 3)}, "masked"),
-        ({"X": spoil(X, (4, 1), None)}, "missing value.*row 4, column 1"),
-        ({"X": pd.DataFrame(spoil(X, (4, 1), np.nan)).astype("Int64")}, "row 4, column 1.*missing"),
-        ({"X": pl.DataFrame({"a": [None, *range(59)]})}, "row 0, column 0.*missing"),
-        ({"X": pd.DataFrame(X).assign(name="1.5")}, "text.*column 3"),
-        ({"X": X.astype(str)}, "text"),
-        ({"X": X + 1j}, "complex"),
-        ({"X": sp.csr_array(X + 1j)}, "complex"),
-        ({"X": bad_indices(3)}, "index 3, out of range"),
-        ({"X": bad_indices(-1)}, "index -1, out of range"),
         ({"X": X[:50]}, r"y has shape \(60,\).*\(50,\)"),
         ({"X": X[:0], "y": Y[:0]}, "empty"),
         ({"X": X[:, :0]}, "empty"),
