@@ -33,18 +33,23 @@ pybind11_add_module(_core
   src/runtime.cpp
   src/solvers.cpp
   src/stochastic.cpp
+  cpp/algebra/cholesky.cpp
+  cpp/algebra/design.cpp
+  cpp/algebra/scores.cpp
+  cpp/algebra/shifted_cholesky.cpp
+  cpp/algebra/updated_cholesky.cpp
   cpp/data/checksum.cpp
+  cpp/data/columns.cpp
   cpp/data/dataset.cpp
   cpp/data/matrix.cpp
-  cpp/kernels/cholesky.cpp
   cpp/kernels/sparse_products.cpp
   cpp/losses/loss.cpp
+  cpp/objectives/centring.cpp
   cpp/objectives/duality.cpp
   cpp/objectives/memory_rows.cpp
   cpp/objectives/pass.cpp
   cpp/objectives/risk.cpp
   cpp/objectives/row_block.cpp
-  cpp/objectives/scores.cpp
   cpp/runtime/buffer.cpp
   cpp/runtime/dispatch.cpp
   cpp/runtime/interrupt.cpp

@@ -1,11 +1,11 @@
 // Views of the user's arrays, and risks over them. Nothing here trusts a shape or an index.
 #include "objectives/risk.hpp"
 
+#include "algebra/scores.hpp"
 #include "bindings.hpp"
 #include "kernels/products.hpp"
 #include "objectives/duality.hpp"
 #include "objectives/memory_rows.hpp"
-#include "objectives/scores.hpp"
 #include "solvers/smooth/metric.hpp"
 
 namespace gdfast {

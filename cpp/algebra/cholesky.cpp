@@ -1,7 +1,7 @@
-#include "kernels/cholesky.hpp"
+#include "algebra/cholesky.hpp"
 
+#include "kernels/cholesky_tiles.hpp"
 #include "kernels/vectors.hpp"
-#include "runtime/pool.hpp"
 
 namespace gdfast {
 
@@ -27,6 +27,27 @@ bool upper_cholesky(double* matrix, Index n, Index stride) {
     });
   }
   return true;
+}
+
+void solve_upper(const double* factor, Index stride, Span x) {
+  for (Index n = std::ssize(x), i = n - 1; i >= 0; --i) {
+    const double* row = factor + i * stride;
+    x[i] = (x[i] - dot(x.subspan(i + 1), {row + i + 1, row + n})) / row[i];
+  }
+}
+
+void solve_upper_transposed(const double* factor, Index stride, Span x) {
+  for (Index n = std::ssize(x), i = 0; i < n; ++i) {
+    const double* row = factor + i * stride;
+    x[i] /= row[i];
+    add_scaled(x.subspan(i + 1), -x[i], {row + i + 1, row + n});
+  }
+}
+
+double Cholesky::least_pivot() const {
+  double least = kInfinity;
+  for (Index i = 0; i < n_; ++i) least = std::min(least, (*this)(i, i));
+  return least * least;
 }
 
 }  // namespace gdfast

@@ -1,15 +1,16 @@
-#include "solvers/nonsmooth/design.hpp"
+#include "algebra/design.hpp"
 
 #include <bit>
 #include <numeric>
+#include <optional>
 
+#include "algebra/scores.hpp"
+#include "data/columns.hpp"
 #include "kernels/products.hpp"
 #include "kernels/vectors.hpp"
-#include "objectives/scores.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/pool.hpp"
-#include "solvers/coordinate/columns.hpp"
 
 namespace gdfast {
 namespace {
@@ -35,17 +36,31 @@ Vector sum_blocks(const Matrix& X, Index size, double work,
   return std::move(sums[0]);
 }
 
+// See GramOperands. The rows of the result are not padded.
+Vector lower_gram(const Matrix& X, const double* weight, const double* centre,
+                  const double* row_centre, bool ones) {
+  const Index n = X.cols + ones, stride = gram_stride(n);
+  const Index ahead = kGramRows * (X.by_rows ? X.stride : 1) * X.value_size();
+  const double work = X.stored() * (X.sparse() ? 8 : 1) * (2 + X.stored() / (16.0 * X.rows));
+  Vector sums = sum_blocks(X, stride * stride, work, [&](Index begin, Index end, double* gram) {
+    thread_local Buffer buffer;
+    double* scratch = X.sparse() ? nullptr : buffer.reserve(stride * (kGramRows + 1));
+    gram_for(X).accumulate(X.slice_rows(begin, end),
+                           {weight + begin, centre, ones, nullptr, gram, scratch, ahead, false,
+                            row_centre && !X.sparse() ? row_centre + begin : nullptr});
+  });
+  for (Index i = 1; i < n && stride > n; ++i) {
+    std::copy(&sums[i * stride], &sums[i * stride] + n, &sums[i * n]);
+  }
+  sums.resize(n * n);
+  return sums;
+}
+
 Index bytes_ahead(const Matrix& X) {
   return X.by_rows ? 8 * X.stride * X.value_size() + 2048 : 512;
 }
 
 }  // namespace
-
-std::vector<Index> all_columns(const Matrix& X) {
-  std::vector<Index> columns(X.cols);
-  std::iota(columns.begin(), columns.end(), 0);
-  return columns;
-}
 
 Design::Design(const Matrix& X, View centre, bool intercept)
     : X(X),
@@ -77,52 +92,15 @@ Vector Design::gram_diagonal(const double* weight) const { return accumulate(wei
 
 Vector Design::gram(const double* weight) const {
   if (X.cols == 0) return gram_diagonal(weight);
-  const Index n = size(), stride = gram_stride(n);
-  const double work = X.stored() * (X.sparse() ? 8 : 1) * (2 + X.stored() / (16.0 * X.rows));
-  Vector sums = sum_blocks(X, stride * stride, work, [&](Index begin, Index end, double* gram) {
-    thread_local Buffer buffer;
-    double* scratch = X.sparse() ? nullptr : buffer.reserve(stride * (kGramRows + 1));
-    gram_for(X).accumulate(X.slice_rows(begin, end),
-                           {weight + begin, centre.data(), intercept, nullptr, gram, scratch});
-  });
-  for (Index i = 1; i < n && stride > n; ++i) {
-    std::copy(&sums[i * stride], &sums[i * stride] + n, &sums[i * n]);
-  }
-  sums.resize(n * n);
-  return sums;
+  return lower_gram(X, weight, centre.data(), nullptr, intercept);
 }
 
 Vector Design::row_gram(View weight) const {
-  const auto flipped = [](Matrix M) {
-    std::swap(M.rows, M.cols);
-    M.by_rows = !M.by_rows;
-    return Design(M, {}, false);
-  };
-  const Index n = X.rows;
-  Vector sums;
-  if (X.sparse()) {
-    sums = flipped(ColumnStore(X).view(all_columns(X)).X).gram(weight.data());
-  } else {
-    // The kernels cannot centre rows, so centred columns are copied, a slab at a time.
-    sums.resize(n * n);
-    const Index width = std::min(X.cols, std::max<Index>(2048, n));
-    Vector slab(n * width);
-    for (Index first = 0; first < X.cols; first += width) {
-      const Matrix part = X.slice_cols(first, std::min(first + width, X.cols));
-      Matrix copy = part;
-      copy.single = false;
-      copy.values = slab.data();
-      copy.stride = part.line_length();
-      parallel_ranges(part.lines(), 64, [&](Index begin, Index end) {
-        for (Index line = begin; line < end; ++line) {
-          for_each_in_line(part, line, [&](Index place, double value) {
-            slab[line * copy.stride + place] = value - centre[first + (X.by_rows ? place : line)];
-          });
-        }
-      });
-      add_scaled(sums, 1, flipped(copy).gram(&weight[first]));
-    }
-  }
+  std::optional<ColumnStore> store;
+  Matrix T = X.sparse() ? store.emplace(X).view(first_indices(X.cols)).X : X;
+  std::swap(T.rows, T.cols);
+  T.by_rows = !T.by_rows;
+  Vector sums = lower_gram(T, weight.data(), Vector(T.cols).data(), centre.data(), false);
   for (double& sum : sums) sum += intercept ? weight.back() : 0;
   return sums;
 }

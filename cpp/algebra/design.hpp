@@ -5,9 +5,6 @@
 
 namespace gdfast {
 
-// 0, 1, ...: what a ColumnStore takes to change the layout alone.
-std::vector<Index> all_columns(const Matrix& X);
-
 // Sums are cut into lanes by the shape alone, so their bits do not depend on the threads.
 class Design {
  public:

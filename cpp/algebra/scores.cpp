@@ -1,4 +1,4 @@
-#include "objectives/scores.hpp"
+#include "algebra/scores.hpp"
 
 #include <algorithm>
 #include <atomic>

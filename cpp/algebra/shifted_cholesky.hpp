@@ -1,29 +1,29 @@
 // The Cholesky factor of a symmetric matrix, with its diagonal raised just enough to have one.
 #pragma once
 
-#include "types.hpp"
+#include "algebra/cholesky.hpp"
 
 namespace gdfast {
-
-inline void multiply_entries(Span x, View factors) {
-  for (Index j = 0; j < std::ssize(x); ++j) x[j] *= factors[j];
-}
 
 class ShiftedCholesky {
  public:
   ShiftedCholesky() = default;
   // Takes the lower triangle of an n x n matrix. A variable whose diagonal is zero is held at zero.
-  ShiftedCholesky(Vector matrix, Index n);
+  ShiftedCholesky(View matrix, Index n);
 
+  // x <- inv(L) x, inv(L') x and inv(L L') x.
+  void solve_lower(Span x) const;
+  void solve_lower_transposed(Span x) const;
   void solve(Span x) const;
-  // x <- inv(L') x, which turns white noise into noise whose covariance is the matrix's inverse.
-  void solve_root(Span x) const;
+  // Writes all n x n entries of L.
+  void write_root(double* root) const;
 
   // The least squared pivot for a unit diagonal; zero if the matrix is not finite.
   double least_pivot = 0;
 
  private:
-  Vector factor_, scales_;
+  Cholesky factor_;
+  Vector scales_;
 };
 
 }  // namespace gdfast

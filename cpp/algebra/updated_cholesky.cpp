@@ -1,6 +1,6 @@
-#include "solvers/coordinate/updated_cholesky.hpp"
+#include "algebra/updated_cholesky.hpp"
 
-#include "kernels/cholesky.hpp"
+#include "algebra/cholesky.hpp"
 #include "kernels/vectors.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/pool.hpp"
@@ -70,7 +70,7 @@ void UpdatedCholesky::append(Index member) {
   if (m > 256) poll_interrupt();
   scratch_.resize(m);
   for (Index a = 0; a < m; ++a) scratch_[a] = entry(member, members_[a]);
-  solve_transposed(scratch_);
+  solve_upper_transposed(factor_, stride_, scratch_);
   const double diagonal = entry(member, member);
   const double pivot = (1 + ridge_) * diagonal - dot(scratch_, scratch_);
   members_.push_back(member);
@@ -98,19 +98,9 @@ void UpdatedCholesky::remove(Index place) {
   }
 }
 
-void UpdatedCholesky::solve_transposed(Span v) const {
-  const Index m = std::ssize(v);
-  for (Index i = 0; i < m; ++i) {
-    v[i] /= row(i)[i];
-    add_scaled(v.subspan(i + 1), -v[i], {row(i) + i + 1, row(i) + m});
-  }
-}
-
 void UpdatedCholesky::solve(Span v) const {
-  solve_transposed(v);
-  for (Index i = size() - 1; i >= 0; --i) {
-    v[i] = (v[i] - dot(v.subspan(i + 1), {row(i) + i + 1, row(i) + size()})) / row(i)[i];
-  }
+  solve_upper_transposed(factor_, stride_, v);
+  solve_upper(factor_, stride_, v);
 }
 
 double UpdatedCholesky::least_pivot() const {

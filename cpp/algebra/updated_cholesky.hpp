@@ -28,7 +28,6 @@ class UpdatedCholesky {
   double* row(Index i) { return &factor_[i * stride_]; }
   const double* row(Index i) const { return &factor_[i * stride_]; }
   void make_room(Index count);
-  void solve_transposed(Span v) const;
   void factorise();
   void append(Index member);
   void remove(Index place);

@@ -1,5 +1,6 @@
-#include "solvers/coordinate/columns.hpp"
+#include "data/columns.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "runtime/interrupt.hpp"
@@ -9,39 +10,6 @@ namespace gdfast {
 namespace {
 
 constexpr Index kValuesPerTask = 1 << 16;
-
-// Whether x - centre is exact (Sterbenz's lemma).
-bool is_near(double x, double centre) { return x / centre >= 0.5 && x / centre <= 2; }
-
-// The first entry of each column whose entries are all stored and near it, else zero. Empty if
-// there is no such column.
-Vector sparse_centre(const Matrix& X) {
-  Vector centre(X.cols);
-  std::vector<Index> near(X.cols);
-  const auto count = [&](Index row, Index col, double x) {
-    if (row == 0) centre[col] = x;
-    return near[col] == row && is_near(x, centre[col]) && ++near[col];
-  };
-  for (Index line = 0; line < X.lines(); ++line) {
-    bool any = false;
-    if (X.by_rows) {
-      for_each_in_line(X, line, [&](Index col, double x) { any |= count(line, col, x); });
-      if (!any) return {};
-    } else if (X.start(line + 1) - X.start(line) == X.rows) {
-      for_each_in_line(X, line, [&](Index row, double x) { count(row, line, x); });
-    }
-  }
-  for (Index j = 0; j < X.cols; ++j) centre[j] = near[j] == X.rows ? centre[j] : 0;
-  return std::ranges::count(near, X.rows) > 0 ? centre : Vector();
-}
-
-bool has_bounded_intercept(const Risk& risk) {
-  for (Index k = 1; k <= risk.layout.outputs && risk.proximal.bounded(); ++k) {
-    const Index j = k * risk.layout.width() - 1;
-    if (risk.proximal.lower[j] > -kInfinity || risk.proximal.upper[j] < kInfinity) return true;
-  }
-  return false;
-}
 
 // Columns a multiple of 4 KB apart would compete for cache sets.
 Index column_stride(Index rows) { return round_up(rows, 16) | 16; }
@@ -111,6 +79,12 @@ void for_each_wanted(const Matrix& X, const I* indices, const I* starts,
 }
 
 }  // namespace
+
+std::vector<Index> first_indices(Index count) {
+  std::vector<Index> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
 
 ColumnStore::ColumnStore(const Matrix& X) : X_(X), copied_(X) {
   copied_.cols = 0;
@@ -227,35 +201,6 @@ Matrix ColumnStore::sparse_rows(std::span<const Index> columns) {
     }
   });
   return copy;
-}
-
-Risk with_centred_columns(Risk risk) {
-  risk.centre_columns();
-  const Dataset* data = risk.dataset();
-  if (!data || !data->X.sparse() || !risk.layout.intercept || !risk.centre.empty() ||
-      has_bounded_intercept(risk)) {
-    return risk;
-  }
-  const Matrix& X = data->X;
-  Vector centre = sparse_centre(X);
-  if (centre.empty()) return risk;
-  const auto storage = std::make_shared<std::pair<Buffer, std::shared_ptr<const void>>>();
-  storage->second = data->owner;
-  Dataset shifted = *data;
-  shifted.owner = storage;
-  visit_sparse(X, [&]<class T>(const T* values, const auto* indices, const auto* starts) {
-    T* out = storage->first.reserve<T>(starts[X.lines()]);
-    for (Index line = 0; line < X.lines(); ++line) {
-      for (Index p = starts[line]; p < starts[line + 1]; ++p) {
-        out[p] = values[p] - static_cast<T>(centre[X.by_rows ? indices[p] : line]);
-      }
-    }
-    shifted.X.values = out;
-  });
-  // Sparse kernels ignore the centre; it only leads back to the user's intercept.
-  Risk centred = risk.over(std::move(shifted));
-  centred.centre = std::move(centre);
-  return centred;
 }
 
 }  // namespace gdfast

@@ -1,10 +1,13 @@
 // Some columns of X, in the layout that a solver needs.
 #pragma once
 
-#include "objectives/risk.hpp"
+#include "data/matrix.hpp"
 #include "runtime/buffer.hpp"
 
 namespace gdfast {
+
+// 0, 1, ..., count - 1.
+std::vector<Index> first_indices(Index count);
 
 // Column j is line `lines[j]` of a matrix that is stored by columns.
 struct Columns {
@@ -43,9 +46,5 @@ class ColumnStore {
   std::vector<Index> line_;    // of each column in `copied_`, or -1
   Arrays copied_arrays_, gram_arrays_;
 };
-
-// The risk with centred columns. In a sparse matrix only full columns far from zero need it, and if
-// there are any the values are copied.
-Risk with_centred_columns(Risk risk);
 
 }  // namespace gdfast

@@ -1,4 +1,4 @@
-#include "kernels/cholesky.hpp"
+#include "kernels/cholesky_tiles.hpp"
 #include "kernels/simd.hpp"
 
 namespace gdfast {

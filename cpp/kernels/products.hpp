@@ -38,6 +38,9 @@ struct GramOperands {
   double* gram;         // the lower triangle, with rows gram_stride(columns) apart
   double* scratch;      // dense only: gram_stride(columns) * (kGramRows + 1) aligned values
   Index ahead = 0;      // as in Lookahead
+  // Dense only: whether to multiply in single precision, and what to subtract from each row.
+  bool single = false;
+  const double* row_centre = nullptr;
 };
 
 struct ProductKernels {

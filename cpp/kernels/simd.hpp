@@ -76,6 +76,20 @@ GDFAST_INLINE Batch load(const float* p) {
 #endif
 }
 
+GDFAST_INLINE void store(double* p, Batch v) { v.store_unaligned(p); }
+
+// Rounds to float as it stores.
+GDFAST_INLINE void store(float* p, Batch v) {
+#if XSIMD_WITH_AVX512F
+  _mm256_storeu_ps(p, _mm512_cvtpd_ps(v));
+#elif XSIMD_WITH_AVX2
+  _mm_storeu_ps(p, _mm256_cvtpd_ps(v));
+#else
+  p[0] = static_cast<float>(v.get(0));
+  p[1] = static_cast<float>(v.get(1));
+#endif
+}
+
 // Reads and writes only the first `count` lanes, 1 <= count <= kWidth; the others load as zero.
 // xsimd's masks are fixed at compile time.
 class Partial {

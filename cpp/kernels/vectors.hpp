@@ -36,6 +36,10 @@ inline void scale(Span x, double factor) {
   for (double& value : x) value *= factor;
 }
 
+inline void multiply_entries(Span x, View factors) {
+  for (Index j = 0; j < std::ssize(x); ++j) x[j] *= factors[j];
+}
+
 inline double norm(View x) { return std::sqrt(dot(x, x)); }
 
 inline double max_abs(View x) {

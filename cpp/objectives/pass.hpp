@@ -38,6 +38,7 @@ struct Request {
   double damping = 0;  // see LossBlock
   View shrink{};       // see LossBlock, with two factors for each output unless the loss is softmax
   bool flows = false;
+  bool single = false;  // dense Gram matrices may be summed in single precision, at twice the speed
 
   // A Risk fills in the rest.
   Loss loss{};

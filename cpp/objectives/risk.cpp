@@ -66,12 +66,16 @@ double Risk::l2_penalty(View x) const {
   return (penalty[0] + penalty[1]) + (penalty[2] + penalty[3]);
 }
 
-void Risk::centre_columns() {
-  if (!layout.intercept || centred_) return;
-  for (Index k = 0; k < layout.outputs && proximal.bounded(); ++k) {
+bool Risk::has_free_intercepts() const {
+  for (Index k = 0; k < layout.outputs && layout.intercept && proximal.bounded(); ++k) {
     const Index j = k * layout.width() + layout.features;
-    if (proximal.lower[j] > -kInfinity || proximal.upper[j] < kInfinity) return;
+    if (proximal.lower[j] > -kInfinity || proximal.upper[j] < kInfinity) return false;
   }
+  return layout.intercept;
+}
+
+void Risk::centre_columns() {
+  if (centred_ || !has_free_intercepts()) return;
   centred_ = true;
   centre = rows_->typical_row();
 }

@@ -24,6 +24,8 @@ class Risk final : public Objective {
   void gradient_to_user(Span gradient) const override;
   void from_user(Span x) const;
 
+  // Whether there are intercepts, and no bound on them.
+  bool has_free_intercepts() const;
   // From now on, intercepts refer to centred columns, where the data and the bounds allow it.
   void centre_columns();
 

@@ -226,7 +226,7 @@ void accumulate_grams(const Block& block, const double* weight, const Request& r
     if (outputs > 1) poll_interrupt();
     gram_for(block.X).accumulate(
         block.X, {weights, block.centre, layout.intercept, layout.scale ? terms.lever : nullptr,
-                  gram, scratch, block.ahead.bytes});
+                  gram, scratch, block.ahead.bytes, request.single});
     gram += stride * stride;
   };
   if (outputs == 1 || request.gram == Gram::per_output) {

@@ -4,11 +4,7 @@
 #include <atomic>
 #include <stdexcept>
 
-#include "kernels/cholesky.hpp"
-#include "kernels/vectors.hpp"
-#include "runtime/buffer.hpp"
 #include "runtime/interrupt.hpp"
-#include "runtime/pool.hpp"
 
 namespace gdfast {
 namespace {
@@ -46,28 +42,6 @@ constexpr Flag kTriangle = "U";
 }  // namespace
 
 void set_lapack_loader(void* (*loader)(const char*)) { load = loader; }
-
-bool cholesky(Span matrix, Index n) {
-  const Index padded = round_up(n, 8), stride = padded | 8;
-  Buffer buffer;
-  double* upper = buffer.reserve(padded * stride);
-  // Calls f on each entry of the lower triangle and its mirror image, in tiles that suit the cache.
-  const auto for_each_pair = [&](auto f) {
-    parallel_ranges(n, 256, [&](Index begin, Index end) {
-      for (Index top = begin; top < end; top += 16) {
-        for (Index i = top; i < n; ++i) {
-          for (Index j = top; j < std::min(top + 16, i + 1); ++j)
-            f(matrix[i * n + j], upper[j * stride + i]);
-        }
-      }
-    });
-  };
-  std::fill_n(upper, padded * stride, 0.0);
-  for_each_pair([](double lower, double& mirror) { mirror = lower; });
-  if (!upper_cholesky(upper, n, stride)) return false;
-  for_each_pair([](double& lower, double mirror) { lower = mirror; });
-  return true;
-}
 
 Index pivoted_cholesky(Span matrix, Index n, double tolerance, std::vector<Index>& order) {
   const int size = static_cast<int>(n);
@@ -124,25 +98,6 @@ void apply_lq(View matrix, View scales, bool transposed, Span x) {
   int info = 0;
   dormqr("L", transposed ? "N" : "T", &length, &one, &count, matrix.data(), &length, scales.data(),
          x.data(), &length, &work, &one, &info);
-}
-
-// These run between passes, where BLAS's threads would fight the pool's.
-void solve_lower(View factor, Index n, Span x) {
-  for (Index i = 0; i < std::ssize(x); ++i) {
-    x[i] = (x[i] - dot(factor.subspan(i * n, i), x.first(i))) / factor[i * n + i];
-  }
-}
-
-void solve_lower_transposed(View factor, Index n, Span x) {
-  for (Index i = std::ssize(x) - 1; i >= 0; --i) {
-    x[i] /= factor[i * n + i];
-    add_scaled(x.first(i), -x[i], factor.subspan(i * n, i));
-  }
-}
-
-void solve_cholesky(View factor, Index n, Span x) {
-  solve_lower(factor, n, x);
-  solve_lower_transposed(factor, n, x);
 }
 
 }  // namespace gdfast

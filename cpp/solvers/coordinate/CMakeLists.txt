@@ -3,7 +3,6 @@ target_sources(_core PRIVATE
   column_model.cpp
   column_pass.cpp
   column_quadratic.cpp
-  columns.cpp
   dual_ascent.cpp
   dual_iterate.cpp
   gram_model.cpp
@@ -12,7 +11,6 @@ target_sources(_core PRIVATE
   proximal_newton.cpp
   secant_model.cpp
   subproblem.cpp
-  updated_cholesky.cpp
   working_set.cpp)
 gdfast_add_kernels(dual_rows.cpp line_kernels.cpp)
 

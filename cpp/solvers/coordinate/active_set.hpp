@@ -1,8 +1,8 @@
 // Minimises a dense quadratic with an L1 penalty and bounds, exactly, however ill-conditioned.
 #pragma once
 
+#include "algebra/updated_cholesky.hpp"
 #include "objectives/proximal.hpp"
-#include "solvers/coordinate/updated_cholesky.hpp"
 
 namespace gdfast {
 

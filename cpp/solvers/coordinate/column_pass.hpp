@@ -1,9 +1,10 @@
 // A pass over columns that keeps each row's terms, and skips zero coefficients.
 #pragma once
 
+#include "data/columns.hpp"
+#include "objectives/risk.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/pool.hpp"
-#include "solvers/coordinate/columns.hpp"
 #include "solvers/coordinate/line_kernels.hpp"
 
 namespace gdfast {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "kernels/vectors.hpp"
+#include "objectives/centring.hpp"
 #include "solvers/coordinate/coordinate_step.hpp"
-
 #include "solvers/judge.hpp"
 
 namespace gdfast {
@@ -19,12 +19,6 @@ constexpr Index kLeastGrowth = 256;
 
 // Such a problem is solved to rounding.
 bool is_tiny(const Risk& risk) { return risk.dataset() && risk.rows().stored() <= 20'000; }
-
-std::vector<Index> first_indices(Index count) {
-  std::vector<Index> indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
-}
 
 // How far the gradient is past what keeps a parameter at zero, as a share of the penalty.
 double urge(const Proximal& part, Index j, double gradient) {

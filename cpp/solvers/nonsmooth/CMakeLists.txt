@@ -1,7 +1,6 @@
 target_sources(_core PRIVATE
   barrier.cpp
   column_screen.cpp
-  design.cpp
   distinct_rows.cpp
   global_location.cpp
   interior_point.cpp
@@ -14,7 +13,6 @@ target_sources(_core PRIVATE
   quantile.cpp
   row_equations.cpp
   row_screen.cpp
-  shifted_cholesky.cpp
   targets.cpp
   trimmed_fit.cpp)
 gdfast_add_kernels(barrier_kernels.cpp)

@@ -1,7 +1,7 @@
 #include "solvers/nonsmooth/column_screen.hpp"
 
+#include "data/columns.hpp"
 #include "objectives/memory_rows.hpp"
-#include "solvers/coordinate/columns.hpp"
 
 namespace gdfast {
 namespace {

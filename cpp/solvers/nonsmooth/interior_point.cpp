@@ -1,6 +1,6 @@
 #include "solvers/nonsmooth/interior_point.hpp"
 
-#include "solvers/coordinate/columns.hpp"
+#include "objectives/centring.hpp"
 #include "solvers/nonsmooth/column_screen.hpp"
 #include "solvers/nonsmooth/normal_equations.hpp"
 

@@ -2,9 +2,9 @@
 // problem by a method of its own, once, and measures the gap against that.
 #include <string_view>
 
+#include "data/columns.hpp"
 #include "objectives/memory_rows.hpp"
 #include "runtime/interrupt.hpp"
-#include "solvers/coordinate/columns.hpp"
 #include "solvers/coordinate/dual_ascent.hpp"
 #include "solvers/judge.hpp"
 #include "solvers/nonsmooth/column_screen.hpp"
@@ -53,7 +53,7 @@ class KinkJudge final : public Judge {
  private:
   void solve() {
     Dataset data = *risk_.dataset();
-    data.X = store_.emplace(data.X).for_gram(all_columns(data.X));
+    data.X = store_.emplace(data.X).for_gram(first_indices(data.X.cols));
     kinked_.emplace(risk_, data);
     const Goal goal{tol_ / 30, tol_ / 3};
     if (suits_dual_ascent(*kinked_)) {

@@ -1,8 +1,8 @@
 // A risk whose loss is piecewise linear, as a sum of kinks, and its duality gap.
 #pragma once
 
+#include "algebra/design.hpp"
 #include "objectives/risk.hpp"
-#include "solvers/nonsmooth/design.hpp"
 
 namespace gdfast {
 

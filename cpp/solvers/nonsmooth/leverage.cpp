@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "algebra/shifted_cholesky.hpp"
 #include "runtime/random.hpp"
-#include "solvers/nonsmooth/shifted_cholesky.hpp"
 
 namespace gdfast {
 
@@ -17,7 +17,8 @@ Vector root_leverages(const Design& all, const Design& sample, const double* wei
   Vector directions(kDirections * d);
   Random random;
   for (double& entry : directions) entry = (random.uniform() - 0.5) * std::sqrt(12.0 / kDirections);
-  for (Index k = 0; k < kDirections; ++k) factor.solve_root(Span(directions).subspan(k * d, d));
+  for (Index k = 0; k < kDirections; ++k)
+    factor.solve_lower_transposed(Span(directions).subspan(k * d, d));
   return all.row_lengths(directions);
 }
 

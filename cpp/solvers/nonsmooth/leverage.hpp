@@ -1,7 +1,7 @@
 // How uncertain a fit to a sample leaves the score of each row.
 #pragma once
 
-#include "solvers/nonsmooth/design.hpp"
+#include "algebra/design.hpp"
 
 namespace gdfast {
 

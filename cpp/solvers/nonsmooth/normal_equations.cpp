@@ -35,7 +35,7 @@ NormalEquations::NormalEquations(const Design& design, const double* weight, Vec
     ridge_[j] += damping * matrix[j * n + j];
     matrix[j * n + j] += ridge_[j];
   }
-  factor_ = ShiftedCholesky(std::move(matrix), n);
+  factor_ = ShiftedCholesky(matrix, n);
   // Damping above the rounding of the matrix leaves nothing for iterations to uncover.
   sound_ = factor_.least_pivot > 1e-9 || damping > kEpsilon;
 }
@@ -62,7 +62,7 @@ void NormalEquations::factorise_heavy_rows(double damping) {
   heavy_.emplace(heavy_rows_.X, design_.centre, design_.intercept);
   Vector matrix = heavy_->row_gram(inverse_diagonal_);
   for (Index i = 0; i < n; ++i) matrix[i * n + i] += 1 / weight_[rows[i]];
-  factor_ = ShiftedCholesky(std::move(matrix), n);
+  factor_ = ShiftedCholesky(matrix, n);
 }
 
 void NormalEquations::precondition(Span x) const {

@@ -4,9 +4,9 @@
 
 #include <optional>
 
+#include "algebra/design.hpp"
+#include "algebra/shifted_cholesky.hpp"
 #include "data/dataset.hpp"
-#include "solvers/nonsmooth/design.hpp"
-#include "solvers/nonsmooth/shifted_cholesky.hpp"
 
 namespace gdfast {
 

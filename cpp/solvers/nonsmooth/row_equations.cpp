@@ -31,7 +31,7 @@ RowEquations::RowEquations(const Design& design, const double* weight, View ridg
   for (Index i = 0; i < n; ++i) {
     matrix[i * n + i] = weight[i] > 0 ? matrix[i * n + i] + 1 / weight[i] : 0;
   }
-  factor_ = ShiftedCholesky(std::move(matrix), n);
+  factor_ = ShiftedCholesky(matrix, n);
 }
 
 Vector RowEquations::solve(View force, const double* loads, View lag, double* moves) const {

@@ -2,8 +2,8 @@
 // this is the smaller system, and the only one that keeps the digits of a faint penalty.
 #pragma once
 
-#include "solvers/nonsmooth/design.hpp"
-#include "solvers/nonsmooth/shifted_cholesky.hpp"
+#include "algebra/design.hpp"
+#include "algebra/shifted_cholesky.hpp"
 
 namespace gdfast {
 

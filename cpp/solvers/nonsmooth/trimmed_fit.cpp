@@ -4,15 +4,15 @@
 #include <tuple>
 #include <utility>
 
+#include "algebra/shifted_cholesky.hpp"
 #include "kernels/vectors.hpp"
+#include "objectives/centring.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/random.hpp"
-#include "solvers/coordinate/columns.hpp"
 #include "solvers/nonsmooth/distinct_rows.hpp"
 #include "solvers/nonsmooth/leverage.hpp"
 #include "solvers/nonsmooth/quantile.hpp"
-#include "solvers/nonsmooth/shifted_cholesky.hpp"
 
 namespace gdfast {
 namespace {

@@ -7,20 +7,9 @@
 namespace gdfast {
 namespace {
 
-// One matrix that serves each output.
-Vector shared_matrix(const Risk& risk, const Request& request, const Sums& sums) {
-  const Layout& layout = risk.layout;
-  const Index n = layout.width() + layout.scale, stride = gram_stride(n);
-  // Softmax spreads its curvature over one direction fewer than it has classes.
-  const double factor = risk.loss.traits.softmax ? layout.outputs / (layout.outputs - 1.0) : 1;
-  Vector matrix(n * n);
-  for (Index i = 0; i < n; ++i) {
-    add_scaled(Span(matrix).subspan(i * n, i + 1), factor, View(sums.gram).subspan(i * stride));
-    matrix[i * n + i] += 2 * risk.l2[i];
-  }
-  if (layout.scale) matrix.back() += scale_damping(request);
-  return matrix;
-}
+// Single precision moves the eigenvalues of a matrix with a unit diagonal by some 1e-7, and by up
+// to 1e-5 if it has thousands of columns that are much alike.
+constexpr double kLeastSingleEigenvalue = 5e-5;
 
 // The softmax Hessian in each class's difference from class 0. The Gram matrix G of the pair (a, b)
 // adds (e_a - e_b)(e_a - e_b)' (x) G, and the penalty acts on the classes less their mean.
@@ -49,13 +38,13 @@ Vector coupled_matrix(const Risk& risk, const Sums& sums) {
 }
 
 // Values were rounded at their size before centring, or before they were computed.
-Factor factorise(const Risk& risk, Vector matrix, Index n) {
+Vector noise_of(const Risk& risk, View diagonal) {
   const Layout& layout = risk.layout;
   const auto root = [&](Index i, double penalty) {
-    return std::sqrt(std::max(0.0, matrix[i * n + i] - penalty));
+    return std::sqrt(std::max(0.0, diagonal[i] - penalty));
   };
-  Vector noise(n);
-  for (Index i = 0; i < n - layout.scale; ++i) {
+  Vector noise(diagonal.size());
+  for (Index i = 0; i < std::ssize(noise) - layout.scale; ++i) {
     const Index j = i % layout.width();
     if (j < std::ssize(risk.centre))
       noise[i] = std::abs(risk.centre[j]) * root(i - j + layout.features, 0);
@@ -63,7 +52,37 @@ Factor factorise(const Risk& risk, Vector matrix, Index n) {
       noise[i] += risk.roundings[j] * root(i, 2.000001 * risk.l2[j]);
   }
   scale(noise, Factor::kRounding);
-  return {std::move(matrix), n, std::move(noise)};
+  return noise;
+}
+
+// Of the softmax Hessian if it is `coupled`, and otherwise of one matrix that serves each output.
+Factor factorise(const Risk& risk, const Request& request, const Sums& sums, Index n,
+                 bool coupled) {
+  const Layout& layout = risk.layout;
+  Vector own;
+  if (coupled) {
+    own = coupled_matrix(risk, sums);
+  } else if (risk.loss.traits.softmax) {
+    // Its curvature is spread over one direction fewer than it has classes.
+    scale(own = sums.gram, layout.outputs / (layout.outputs - 1.0));
+  }
+  const View matrix = own.empty() ? sums.gram : own;
+  const Index stride = coupled ? n : gram_stride(n);
+  Vector diagonal(n);
+  for (Index i = 0; i < n; ++i) {
+    diagonal[i] = matrix[i * stride + i] + (coupled ? 0 : 2 * risk.l2[i]);
+  }
+  if (layout.scale) diagonal.back() += scale_damping(request);
+  Vector noise = noise_of(risk, diagonal);
+  return {matrix, n, stride, std::move(diagonal), std::move(noise), request.single};
+}
+
+// Whether the sums of a Gram matrix in single precision have stayed within its range. A column of
+// zeros cannot be told from one that underflowed, but an L2 penalty may outweigh either.
+bool within_single_range(const Risk& risk, const Factor& factor, const Sums& sums) {
+  const double least = 1e-28 * risk.rows().rows() / sums.weight;
+  return std::ranges::all_of(factor.diagonal(),
+                             [&](double entry) { return entry > least && entry < kInfinity; });
 }
 
 class CholeskyMetric final : public Metric {
@@ -73,14 +92,12 @@ class CholeskyMetric final : public Metric {
         softmax_(risk.loss.traits.softmax),
         first_(softmax_ && request.gram == Gram::pairs ? layout_.width() : 0),
         order_(first_ > 0 ? layout_.size() - first_ : layout_.width() + layout_.scale),
-        factor_(factorise(
-            risk, first_ > 0 ? coupled_matrix(risk, sums) : shared_matrix(risk, request, sums),
-            order_)) {
+        factor_(factorise(risk, request, sums, order_, first_ > 0)) {
     diagonal.resize(layout_.size());
     for (Index j = 0; j < layout_.size(); ++j) {
       diagonal[j] = factor_.diagonal()[(j < first_ ? j : j - first_) % order_];
     }
-    if (refine && !factor_.unresolved().empty()) {
+    if (refine && !request.single && !factor_.unresolved().empty()) {
       factor_.resolve([&](View vs) { return multiply(risk, request, vs); });
     }
     complete = refine || factor_.unresolved().empty();
@@ -88,6 +105,10 @@ class CholeskyMetric final : public Metric {
       for (Index at = first_; at < layout_.size(); at += order_) flat.push_back(expand(v, at));
     }
   }
+
+  const Factor& factor() const { return factor_; }
+
+  double least_eigenvalue() const override { return factor_.least_eigenvalue(); }
 
   void apply(Span v) const override {
     if (softmax_) centre_classes(layout_, v);
@@ -138,7 +159,10 @@ class CholeskyMetric final : public Metric {
 
 std::unique_ptr<Metric> cholesky_metric(Risk& risk, const Request& request, const Sums& sums,
                                         bool refine) {
-  return std::make_unique<CholeskyMetric>(risk, request, sums, refine);
+  auto metric = std::make_unique<CholeskyMetric>(risk, request, sums, refine);
+  const bool spoilt = request.single && !(within_single_range(risk, metric->factor(), sums) &&
+                                          metric->least_eigenvalue() > kLeastSingleEigenvalue);
+  return spoilt ? nullptr : std::move(metric);
 }
 
 }  // namespace gdfast

@@ -58,15 +58,20 @@ bool Curvature::due() const {
          (age_ >= cost * (model() == Model::exact ? 0.5 : 1) && drift_ > 1);
 }
 
+Request Curvature::model_request(View x) const {
+  Request request = metric_request(x, gram(), damping_);
+  request.single = plan_.stages[stage_].single && !needs_double_;
+  return request;
+}
+
 Request Curvature::request(View x) const {
-  if (due() && !on_sample()) return metric_request(x, gram(), damping_);
-  return {.x = x};
+  return due() && !on_sample() ? model_request(x) : Request{.x = x};
 }
 
 bool Curvature::update(View x, bool fresh_sums) {
   if (fresh_sums) weight_ = risk_.last_sums().weight;
   if (model() == Model::row_space || !due()) return false;
-  const Request wanted = metric_request(x, gram(), damping_);
+  const Request wanted = model_request(x);
   Risk& source = on_sample() ? *sample() : risk_;
   const Sums& last = source.last_sums();
   const bool gathered =
@@ -79,7 +84,12 @@ bool Curvature::update(View x, bool fresh_sums) {
     if (all_penalised(risk_)) penalty_ = penalty_metric(risk_, sums);
   } else {
     metric_ = cholesky_metric(source, wanted, sums, model() == Model::exact);
+    if (!metric_) {
+      needs_double_ = stale_ = true;
+      return update(x, false);
+    }
   }
+  single_ = wanted.single;
   stale_ = false;
   built_damping_ = damping_;
   drift_ = age_ = 0;

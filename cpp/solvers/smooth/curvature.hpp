@@ -17,6 +17,8 @@ class Curvature {
   const Metric& metric() const { return *metric_; }
   // Whether the model is a Hessian of the loss, and not only a preconditioner.
   bool is_hessian() const { return model() == Model::sampled || model() == Model::exact; }
+  // Whether it is the Hessian to double precision.
+  bool is_precise() const { return model() == Model::exact && !single_; }
   // The risk over a sample of the rows, if the plan has one.
   Risk* sample();
 
@@ -55,6 +57,7 @@ class Curvature {
   bool due() const;
   bool on_sample() const;
   Gram gram() const;
+  Request model_request(View x) const;
   void next_stage();
 
   Risk& risk_;
@@ -62,7 +65,7 @@ class Curvature {
   std::optional<Risk> sample_;
   Index stage_ = 0;
   std::unique_ptr<Metric> metric_, penalty_;
-  bool stale_ = true;
+  bool stale_ = true, single_ = false, needs_double_ = false;
   double damping_, built_damping_ = 0;
   double drift_ = 0;  // the sum of the reaches since the model was built
   double weight_ = 0, built_weight_ = 0, curved_size_ = 0;

@@ -1,10 +1,10 @@
 #include "solvers/smooth/factor.hpp"
 
-#include <numeric>
-
+#include "data/columns.hpp"
 #include "kernels/vectors.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/lapack.hpp"
+#include "runtime/random.hpp"
 
 namespace gdfast {
 namespace {
@@ -18,46 +18,67 @@ constexpr int kRounds = 4;
 
 }  // namespace
 
-Factor::Factor(Vector matrix, Index n, Vector noise)
-    : n_(n), rank_(n), diagonal_(n), noise_(std::move(noise)), scaling_(n), order_(n) {
-  noise_.resize(n);
+Factor::Factor(View matrix, Index n, Index stride, Vector diagonal, Vector noise, bool rough)
+    : n_(n),
+      rank_(n),
+      diagonal_(std::move(diagonal)),
+      noise_(std::move(noise)),
+      scaling_(n),
+      order_(first_indices(n)) {
+  Vector unit_diagonal(n, 1);
   for (Index i = 0; i < n; ++i) {
-    diagonal_[i] = matrix[i * n + i];
     const bool curved = diagonal_[i] > kTiny && diagonal_[i] < kInfinity;
     const double root = curved ? std::sqrt(diagonal_[i]) : 0;
     noise_[i] = std::max(noise_[i], kRounding * root);
-    // This makes a pivot within a hundred times the noise a weak one.
-    scaling_[i] = curved ? 1 / std::max(root, 100 * noise_[i] / std::sqrt(kWeakPivot)) : 0;
-    for (Index j = 0; j < i; ++j) {
-      double& entry = matrix[i * n + j];
-      entry = curved && scaling_[j] > 0 ? entry * scaling_[i] * scaling_[j] : 0;
+    if (!curved) {
+      unresolved_.emplace_back(n)[i] = 1;
+      continue;
     }
-    matrix[i * n + i] = curved ? std::pow(root * scaling_[i], 2) : 1;
-    if (!curved) unresolved_.emplace_back(n)[i] = 1;
+    // This makes a pivot within a hundred times the noise a weak one.
+    scaling_[i] = 1 / std::max(root, 100 * noise_[i] / std::sqrt(kWeakPivot));
+    unit_diagonal[i] = std::pow(root * scaling_[i], 2);
   }
-  std::iota(order_.begin(), order_.end(), 0);
-  factor_ = matrix;
-  bool safe = cholesky(factor_, n);
-  for (Index i = 0; i < n && safe; ++i) safe = factor_[i * n + i] * factor_[i * n + i] > kSafePivot;
-  if (safe) return;
+  const auto entry = [&](Index i, Index j) {
+    if (i == j) return unit_diagonal[i];
+    return scaling_[i] > 0 && scaling_[j] > 0 ? matrix[i * stride + j] * scaling_[i] * scaling_[j]
+                                              : 0;
+  };
+  sound_ = factor_.factorise(n, entry) && factor_.least_pivot() > kSafePivot;
+  if (sound_ || rough) return;
 
-  factor_ = std::move(matrix);
-  rank_ = pivoted_cholesky(factor_, n, kWeakPivot, order_);
+  Vector pivoted(n * n);
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j <= i; ++j) pivoted[i * n + j] = entry(i, j);
+  }
+  rank_ = pivoted_cholesky(pivoted, n, kWeakPivot, order_);
+  factor_.assign(rank_, [&](Index i, Index j) { return pivoted[i * n + j]; });
   // Each weak column, less its regression on the strong ones.
   for (Index i = rank_; i < n; ++i) {
     poll_interrupt();
-    Vector shares(&factor_[i * n], &factor_[i * n] + rank_);
-    solve_lower_transposed(factor_, n, shares);
+    const Span shares(&pivoted[i * n], rank_);
+    factor_.solve_lower_transposed(shares);
     Vector& direction = unresolved_.emplace_back(n);
     direction[order_[i]] = scaling_[order_[i]];
     for (Index j = 0; j < rank_; ++j) direction[order_[j]] = -shares[j] * scaling_[order_[j]];
   }
 }
 
+// Inverse iteration. Two rounds come within a small factor of an eigenvalue far below the rest.
+double Factor::least_eigenvalue() const {
+  if (!sound_) return 0;
+  Random random;
+  Vector v(n_);
+  for (double& entry : v) entry = random.uniform() - 0.5;
+  factor_.solve(v);
+  const double before = norm(v);
+  factor_.solve(v);
+  return before / norm(v);
+}
+
 void Factor::solve_strong(Span v) const {
   Vector ordered(rank_);
   for (Index i = 0; i < rank_; ++i) ordered[i] = v[order_[i]] * scaling_[order_[i]];
-  solve_cholesky(factor_, n_, ordered);
+  factor_.solve(ordered);
   for (Index i = 0; i < n_; ++i) v[order_[i]] = i < rank_ ? ordered[i] * scaling_[order_[i]] : 0;
 }
 

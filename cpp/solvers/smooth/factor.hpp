@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "types.hpp"
+#include "algebra/cholesky.hpp"
 
 namespace gdfast {
 
@@ -13,9 +13,13 @@ class Factor {
  public:
   // A direction is flat if its predictions are within this share of their terms.
   static constexpr double kRounding = 16 * kEpsilon;
-  // Takes the lower triangle of an n x n matrix H. `noise` is, for each coordinate, the root of the
-  // curvature that rounding errors in its data would have; if empty, that of its own size.
-  Factor(Vector matrix, Index n, Vector noise = {});
+  // H is n x n: the entries of `matrix` under its diagonal, and `diagonal`. `noise` is, for each
+  // coordinate, the root of the curvature that rounding errors in its data would have. A `rough`
+  // factor does not look for weak directions, and is of no use if its least eigenvalue is small.
+  Factor(View matrix, Index n, Index stride, Vector diagonal, Vector noise, bool rough);
+
+  // An estimate from above, for H with a unit diagonal; zero if there are weak directions.
+  double least_eigenvalue() const;
 
   // `multiply` returns H times each of some vectors.
   void resolve(const std::function<Vector(View)>& multiply);
@@ -31,7 +35,9 @@ class Factor {
   void solve_strong(Span v) const;
 
   Index n_, rank_;
-  Vector diagonal_, noise_, scaling_, factor_;
+  Vector diagonal_, noise_, scaling_;
+  Cholesky factor_;
+  bool sound_;
   std::vector<Index> order_;
   std::vector<Vector> resolved_;  // orthonormal under H, and orthogonal to the strong directions
   std::vector<Vector> unresolved_;

@@ -17,6 +17,9 @@ class Metric {
   // g' inv(H) g: twice the decrease that the model predicts.
   double decrement(View gradient) const;
 
+  // An estimate, for H with a unit diagonal; zero if the model cannot tell.
+  virtual double least_eigenvalue() const { return 0; }
+
   Vector diagonal;  // of H; empty if the model has none
   // A basis of the directions without curvature, as far as the model has looked.
   std::vector<Vector> flat;
@@ -39,7 +42,8 @@ std::unique_ptr<Metric> penalty_metric(const Risk& risk, const Sums& sums);
 
 // A factorisation of the Gram matrices: the Hessian itself, unless they are pooled over softmax
 // classes. With `refine`, more passes resolve directions that the Gram matrix has lost to rounding;
-// they overwrite the risk's last sums.
+// they overwrite the risk's last sums. Null if the sums are in single precision and that is too
+// little.
 std::unique_ptr<Metric> cholesky_metric(Risk& risk, const Request& request, const Sums& sums,
                                         bool refine);
 

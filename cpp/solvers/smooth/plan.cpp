@@ -13,6 +13,9 @@ constexpr double kLargestOrder = 4096;
 constexpr double kSmallMatrix = 1 << 22;
 // A sample's Hessian is good with this many rows for each feature, and of use with the second.
 constexpr double kRowsPerFeature = 12, kLeastRowsPerFeature = 4;
+// From these widths, a Gram matrix in single precision saves more than it costs: a check, and for
+// least squares two more passes.
+constexpr double kSingleWidth = 48, kSingleWidthQuadratic = 320;
 // What a round trip to rows elsewhere costs, in passes over them.
 constexpr double kRemotePass = 10;
 
@@ -20,13 +23,16 @@ constexpr double kRemotePass = 10;
 // part, or it would change the bits.
 struct Costs {
   double row_pass, row_gram;
+  bool single;
 
   explicit Costs(const Risk& risk) {
     const double k = risk.layout.outputs, d = risk.layout.width();
     const double stored = static_cast<double>(risk.rows().stored()) / risk.rows().rows();
     const bool sparse = risk.dataset() ? risk.dataset()->X.sparse() : stored < risk.layout.features;
     row_pass = 10 * k + (sparse ? 4 * stored * (0.5 + 0.5 * k) : d * (0.85 + 0.15 * k));
-    row_gram = 10 + (sparse ? stored * (4 + stored) : d * (1 + d / 32));
+    single = !sparse && risk.dataset() &&
+             d >= (risk.loss.traits.quadratic ? kSingleWidthQuadratic : kSingleWidth);
+    row_gram = 10 + (sparse ? stored * (4 + stored) : d * (1 + d / (single ? 56 : 32)));
   }
 
   static double factorisation(double order) { return order * order * (20 + order / 40); }
@@ -76,13 +82,15 @@ Plan make_plan(const Risk& risk, Strategy strategy) {
     return plan;
   }
   if (traits.softmax && k > 2 && fits(width) && !wide) {
-    stages.push_back({Model::pooled, cost(plan.sample_rows ? plan.sample_rows : n, 1, width)});
+    stages.push_back(
+        {Model::pooled, cost(plan.sample_rows ? plan.sample_rows : n, 1, width), costs.single});
   }
-  if (samples) stages.push_back({Model::sampled, cost(sample, grams, order)});
+  if (samples) stages.push_back({Model::sampled, cost(sample, grams, order), costs.single});
   if (wide && fits(n) && n * width <= room) {
-    stages.push_back({Model::row_space, (n * n * width / 6 + 10 * n * width) / pass});
+    const double kernel = n * width * (4 + n / 32) + 2 * Costs::factorisation(n);
+    stages.push_back({Model::row_space, kernel / pass});
   } else if (fits(order)) {
-    stages.push_back({Model::exact, cost(n, grams, order)});
+    stages.push_back({Model::exact, cost(n, grams, order), costs.single && !plan.tiny});
   } else if (strategy == Strategy::cholesky) {
     throw std::invalid_argument(sentence("a Hessian of order ", static_cast<Index>(order),
                                          " is too large to factorise; use Newton(solver='cg')"));

@@ -17,7 +17,8 @@ enum class Model {
 
 struct Stage {
   Model model;
-  double cost;  // of building it, in passes
+  double cost;          // of building it, in passes
+  bool single = false;  // its Gram matrices are tried in single precision first
 };
 
 struct Plan {

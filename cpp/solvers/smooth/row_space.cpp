@@ -16,12 +16,21 @@ void for_each_value(const Risk& risk, F f) {
     if (line % 64 == 0) poll_interrupt();
     for_each_in_line(X, line, [&](Index place, double value) {
       const Index j = X.by_rows ? place : line;
-      f(X.by_rows ? line : place, j, risk.centre.empty() ? value : value - risk.centre[j]);
+      f(X.by_rows ? line : place, j,
+        X.sparse() || risk.centre.empty() ? value : value - risk.centre[j]);
     });
   }
 }
 
 }  // namespace
+
+Risk rotated_risk(const Risk& risk, Dataset data, Index penalised) {
+  Layout layout = risk.layout;
+  layout.features = data.X.cols;
+  Vector l2(layout.size());
+  for (Index k = 0; k < layout.outputs; ++k) std::fill_n(&l2[k * layout.width()], penalised, 1);
+  return {std::make_shared<MemoryRows>(std::move(data)), risk.loss, layout, std::move(l2)};
+}
 
 RowSpace::RowSpace(const Risk& risk)
     : risk_(risk), penalised_(max_abs(risk.l2) > 0), data_(*risk.dataset()) {
@@ -50,7 +59,12 @@ RowSpace::RowSpace(const Risk& risk)
   for (Index i = 0; i < std::ssize(apart_); ++i) place[apart_[i]] = -1 - i;
   const auto values = std::make_shared<std::pair<Vector, Dataset>>(Vector(n * width), data_);
   Vector& reduced = values->first;
-  reflectors_.resize(n * m);
+  // A row at a time, since touching a gigabyte of fresh memory would keep Ctrl-C waiting.
+  reflectors_.reserve(n * m);
+  for (Index i = 1; i <= n; ++i) {
+    poll_interrupt();
+    reflectors_.resize(i * m);
+  }
   for_each_value(risk, [&](Index i, Index j, double x) {
     if (place[j] >= 0) {
       reflectors_[i * m + place[j]] = x / roots_[place[j]];
@@ -79,12 +93,7 @@ RowSpace::RowSpace(const Risk& risk)
 }
 
 Risk RowSpace::reduced() const {
-  Layout layout = risk_.layout;
-  layout.features = data_.X.cols;
-  Vector l2(layout.size());
-  for (Index k = 0; k < layout.outputs; ++k)
-    std::fill_n(&l2[k * layout.width()], rank_, penalised_);
-  Risk risk(std::make_shared<MemoryRows>(data_), risk_.loss, layout, std::move(l2));
+  Risk risk = rotated_risk(risk_, data_, penalised_ ? rank_ : 0);
   risk.roundings = roundings_;
   return risk;
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kernels/vectors.hpp"
+#include "objectives/centring.hpp"
 #include "solvers/judge.hpp"
 #include "solvers/line_search.hpp"
 #include "solvers/secant_memory.hpp"
@@ -10,12 +11,18 @@
 #include "solvers/smooth/curvature.hpp"
 #include "solvers/smooth/flat_directions.hpp"
 #include "solvers/smooth/gap_bound.hpp"
+#include "solvers/smooth/kernel_space.hpp"
 #include "solvers/smooth/row_space.hpp"
 
 namespace gdfast {
 namespace {
 
-constexpr Index kInnerIterations = 1000;
+constexpr Index kInnerIterations = 10'000;
+// The share of the value, and so about that of the coefficients, that a KernelSpace may cost.
+constexpr double kKernelLoss = 1e-11;
+// Of a least-squares problem's unit diagonal and of its first value, what must be left for one step
+// to give 13 digits.
+constexpr double kLeastShare = 1e-2;
 // Steps in a row that fail to lower the least decrement so far or, visibly, the value.
 constexpr Index kPatience = 12;
 
@@ -100,6 +107,7 @@ class Solver {
     const bool modelled = memory_.pairs().empty() || traits_.fits_scale || !traits_.convex;
     if (auto verdict = try_to_end(modelled)) return verdict;
     if (!run_.may_continue()) return verdict_here();
+    if (modelled && lands_on_minimum()) return verdict_on_gap(0, run_.settings.tol, false);
     if (!step()) return get_unstuck();
     curvature_.review(decrement_, std::max(to_rounding_ ? 0 : bound_.target(), bound_.noise()));
     return std::nullopt;
@@ -263,19 +271,58 @@ class Solver {
 
   Verdict solve_in_row_space() {
     if (!run_.may_continue()) return {};
-    const RowSpace space(risk_);
-    Risk reduced = space.reduced();
-    const Outcome inner = minimize_smooth(reduced, space.reduce(point_.x),
-                                          {.tol = run_.settings.tol, .max_iter = kInnerIterations},
-                                          {.strategy = Strategy::cholesky});
-    point_.x = space.restore(inner.x);
-    evaluate(point_, {.x = point_.x});
+    std::optional<SmoothFit> fit = solve_by_kernel();
+    if (!fit) fit = solve_in(RowSpace(risk_));
+    restoring_error_ = 2 * std::abs(trial_.value - fit->point.value) + 4 * kEpsilon * trial_.value;
+    std::swap(point_, trial_);
     bound_.moved();
-    restoring_error_ = 2 * std::abs(point_.value - inner.value) + 4 * kEpsilon * point_.value;
     run_.advance(point_.x, point_.value);
-    Verdict verdict = inner.verdict;
-    verdict.certified = false;
-    return verdict;
+    fit->verdict.certified = false;
+    return fit->verdict;
+  }
+
+  std::optional<SmoothFit> solve_by_kernel() {
+    if (!KernelSpace::serves(risk_)) return std::nullopt;
+    const KernelSpace space(risk_);
+    if (!space.finite()) return std::nullopt;
+    const SmoothFit fit = solve_in(space);
+    if (fit.verdict.status != Status::converged) return std::nullopt;
+    const double share =
+        to_rounding_ ? kKernelLoss : std::max(kKernelLoss, 1e-3 * run_.settings.tol);
+    const double lost = risk_.l2[0] > 0 ? std::abs(trial_.value - fit.point.value) : trial_.value;
+    return lost <= share * fit.scale + fit.floor ? std::optional(fit) : std::nullopt;
+  }
+
+  // Returns the fit in that space, and leaves its restored point as the trial.
+  template <class Space>
+  SmoothFit solve_in(const Space& space) {
+    Risk reduced = space.reduced();
+    Vector x = space.reduce(point_.x);
+    reduced.centre_columns();
+    reduced.from_user(x);
+    const SmoothFit fit =
+        fit_smooth(reduced, std::move(x), run_.settings.tol, {Strategy::cholesky});
+    x = fit.point.x;
+    reduced.to_user(x);
+    trial_.x = space.restore(x);
+    evaluate(trial_, {.x = trial_.x});
+    return fit;
+  }
+
+  // A quadratic is its own model, so the pass after Newton's step would only refine the step. That
+  // changes nothing that matters if neither the matrix nor the value has lost digits.
+  bool lands_on_minimum() {
+    if (!traits_.quadratic || !curvature_.is_precise() || curvature_.plan().tiny) return false;
+    const double value = point_.value - decrement_ / 2;
+    const Metric& metric = curvature_.metric();
+    if (risk_.layout.outputs > 1 || !(value > kLeastShare * point_.value) || !metric.flat.empty() ||
+        bound_.out_of_range() || !(metric.least_eigenvalue() > kLeastShare)) {
+      return false;
+    }
+    add_scaled(point_.x, 1, direction_);
+    point_ = {std::move(point_.x), Vector(risk_.size()), value};
+    run_.advance(point_.x, value);
+    return true;
   }
 
   Risk& risk_;
@@ -304,17 +351,17 @@ class Solver {
 
 }  // namespace
 
-Outcome minimize_smooth(Risk& risk, Vector x0, const Settings& settings,
+Outcome minimize_smooth(const Risk& given_risk, Vector x0, const Settings& settings,
                         const SmoothOptions& options) {
+  Risk risk = with_centred_columns(given_risk, Centring::if_needed);
   Run run(risk, settings);
-  risk.centre_columns();
   risk.from_user(x0);
   SmoothFit fit = Solver(risk, run, options).solve(std::move(x0));
   return run.finish(std::move(fit.point), std::move(fit.verdict));
 }
 
 SmoothFit fit_smooth(Risk& risk, Vector x0, double tol, const SmoothOptions& options) {
-  Run run(risk, {.tol = tol, .max_iter = 10 * kInnerIterations});
+  Run run(risk, {.tol = tol, .max_iter = kInnerIterations});
   return Solver(risk, run, options).solve(std::move(x0));
 }
 

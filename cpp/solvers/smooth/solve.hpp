@@ -14,7 +14,7 @@ struct SmoothOptions {
 
 // Each step is the L-BFGS step from the best model of the Hessian that pays, which is Newton's step
 // when that model is the Hessian. x0 and the outcome are in the user's coordinates.
-Outcome minimize_smooth(Risk& risk, Vector x0, const Settings& settings,
+Outcome minimize_smooth(const Risk& risk, Vector x0, const Settings& settings,
                         const SmoothOptions& options = {});
 
 struct SmoothFit {

@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "algebra/cholesky.hpp"
 #include "kernels/products.hpp"
 #include "kernels/vectors.hpp"
 #include "runtime/interrupt.hpp"
-#include "runtime/lapack.hpp"
 
 namespace gdfast {
 namespace {
@@ -51,22 +51,21 @@ void BatchMetric::set_blocks(View grams) {
   const Index n = layout_.width() + layout_.scale, stride = gram_stride(n);
   blocks_.assign(layout_.outputs * n * n, 0);
   dimension_ = 0;
-  Vector factor(n * n);
+  Cholesky factor;
   for (Index k = 0; k < layout_.outputs; ++k) {
     const View gram = grams.subspan(k * stride * stride);
     // Rounding can leave a Gram matrix slightly indefinite; one that is not finite stays zero.
     for (double ridge = kRidge; ridge < 2; ridge *= 1000) {
-      for (Index i = 0; i < n; ++i) {
-        std::copy_n(&gram[i * stride], i + 1, &factor[i * n]);
-        double& pivot = factor[i * n + i];
-        pivot = (1 + ridge) * pivot + 2 * l2_[k * n + i];
-        if (pivot <= kTiny) pivot = 1 / kTiny;  // a parameter without curvature stays put
-      }
-      if (!cholesky(factor, n)) continue;
+      const auto entry = [&](Index i, Index j) {
+        if (i != j) return gram[i * stride + j];
+        const double pivot = (1 + ridge) * gram[i * stride + i] + 2 * l2_[k * n + i];
+        return pivot <= kTiny ? 1 / kTiny : pivot;  // a parameter without curvature stays put
+      };
+      if (!factor.factorise(n, entry)) continue;
       for (Index i = 0; i < n; ++i) {
         const Span row = Span(blocks_).subspan((k * n + i) * n, n);
         row[i] = 1;
-        solve_cholesky(factor, n, row);
+        factor.solve(row);
         dimension_ += gram[i * stride + i] > 0 ? 1 - 2 * l2_[k * n + i] * row[i] : 0;
       }
       break;
