@@ -46,6 +46,7 @@ pybind11_add_module(_core
   cpp/losses/loss.cpp
   cpp/objectives/centring.cpp
   cpp/objectives/duality.cpp
+  cpp/objectives/kernel_space.cpp
   cpp/objectives/memory_rows.cpp
   cpp/objectives/pass.cpp
   cpp/objectives/risk.cpp
@@ -55,6 +56,7 @@ pybind11_add_module(_core
   cpp/runtime/interrupt.cpp
   cpp/runtime/lapack.cpp
   cpp/runtime/pool.cpp
+  cpp/solvers/hand_over.cpp
   cpp/solvers/judge.cpp
   cpp/solvers/line_search.cpp
   cpp/solvers/run.cpp

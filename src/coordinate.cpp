@@ -2,6 +2,7 @@
 #include "bindings.hpp"
 #include "solvers/coordinate/dual_ascent.hpp"
 #include "solvers/coordinate/working_set.hpp"
+#include "solvers/nonsmooth/collapsed_scale.hpp"
 
 namespace gdfast {
 namespace {
@@ -9,6 +10,13 @@ namespace {
 Outcome solve(WorkingSetSolver& solver, Vector x0, const Settings& settings) {
   require(std::ssize(x0) == solver.size(), "wrong number of parameters");
   return solver.solve(std::move(x0), settings);
+}
+
+Outcome solve_once(const Risk& risk, Vector x0, const Settings& settings, bool secant) {
+  return minding_collapse(risk, std::move(x0), settings, [&](Vector x, const Settings& own) {
+    WorkingSetSolver solver(risk, 1, secant);
+    return solve(solver, std::move(x), own);
+  });
 }
 
 Outcome solve_next(WorkingSetSolver& solver, Vector l1, Vector l2, const Settings& settings) {
@@ -30,12 +38,13 @@ Outcome checked_dual_ascent(Risk& risk, Vector x0, const Settings& settings, std
 
 void bind_coordinate(py::module_ module) {
   py::class_<WorkingSetSolver>(module, "WorkingSetSolver")
-      .def(py::init([](const Risk& risk, Index solves, bool secant) {
+      .def(py::init([](const Risk& risk, Index solves) {
         const py::gil_scoped_release release;
-        return std::make_unique<WorkingSetSolver>(risk, solves, secant);
+        return std::make_unique<WorkingSetSolver>(risk, solves);
       }))
       .def("solve", solve, ReleaseGil())
       .def("solve_next", solve_next, ReleaseGil());
+  module.def("solve", solve_once, ReleaseGil());
   module.def("dual_ascent", checked_dual_ascent, ReleaseGil());
   module.attr("MAX_GRAM") = kMaxGram;
 }

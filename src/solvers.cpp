@@ -1,5 +1,6 @@
 // Settings and outcomes, and the solvers for smooth risks.
 #include "bindings.hpp"
+#include "solvers/nonsmooth/collapsed_scale.hpp"
 #include "solvers/smooth/solve.hpp"
 
 namespace gdfast {
@@ -21,7 +22,9 @@ Outcome solve_smooth(Risk& risk, Vector x0, const Settings& settings,
                      const SmoothOptions& options) {
   require(std::ssize(x0) == risk.size(), "wrong size of x0");
   require(risk.loss.traits.smooth && !risk.proximal.active(), "the risk must be smooth");
-  return minimize_smooth(risk, std::move(x0), settings, options);
+  return minding_collapse(risk, std::move(x0), settings, [&](Vector x, const Settings& own) {
+    return minimize_smooth(risk, std::move(x), own, options);
+  });
 }
 
 Outcome newton(Risk& risk, Vector x0, const Settings& settings, const std::string& solver,

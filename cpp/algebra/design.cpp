@@ -38,7 +38,7 @@ Vector sum_blocks(const Matrix& X, Index size, double work,
 
 // See GramOperands. The rows of the result are not padded.
 Vector lower_gram(const Matrix& X, const double* weight, const double* centre,
-                  const double* row_centre, bool ones) {
+                  const double* row_centre, bool ones, bool single) {
   const Index n = X.cols + ones, stride = gram_stride(n);
   const Index ahead = kGramRows * (X.by_rows ? X.stride : 1) * X.value_size();
   const double work = X.stored() * (X.sparse() ? 8 : 1) * (2 + X.stored() / (16.0 * X.rows));
@@ -46,7 +46,7 @@ Vector lower_gram(const Matrix& X, const double* weight, const double* centre,
     thread_local Buffer buffer;
     double* scratch = X.sparse() ? nullptr : buffer.reserve(stride * (kGramRows + 1));
     gram_for(X).accumulate(X.slice_rows(begin, end),
-                           {weight + begin, centre, ones, nullptr, gram, scratch, ahead, false,
+                           {weight + begin, centre, ones, nullptr, gram, scratch, ahead, single,
                             row_centre && !X.sparse() ? row_centre + begin : nullptr});
   });
   for (Index i = 1; i < n && stride > n; ++i) {
@@ -77,6 +77,14 @@ void Design::multiply(View x, double* out) const {
 Vector Design::accumulate(const double* v, bool squared) const {
   const ProductKernels& products = products_for(X);
   const auto kernel = squared ? products.accumulate_squares : products.accumulate;
+  if (!X.sparse() && X.cols > std::max<Index>(X.rows, 4096)) {
+    Vector sums(size());
+    parallel_ranges(X.cols, 2048, [&](Index begin, Index end) {
+      kernel(X.slice_cols(begin, end), {v, 0, &sums[begin], 0, 1, &centre[begin], {512}});
+    });
+    if (intercept) sums.back() = std::reduce(v, v + X.rows);
+    return sums;
+  }
   const double work = X.stored() * (X.sparse() ? 8.0 : 1.0) + 4.0 * X.rows;
   return sum_blocks(X, size(), work, [&](Index begin, Index end, double* sums) {
     if (X.cols > 0) {
@@ -90,9 +98,9 @@ Vector Design::transposed(const double* v) const { return accumulate(v, false); 
 
 Vector Design::gram_diagonal(const double* weight) const { return accumulate(weight, true); }
 
-Vector Design::gram(const double* weight) const {
+Vector Design::gram(const double* weight, bool single) const {
   if (X.cols == 0) return gram_diagonal(weight);
-  return lower_gram(X, weight, centre.data(), nullptr, intercept);
+  return lower_gram(X, weight, centre.data(), nullptr, intercept, single);
 }
 
 Vector Design::row_gram(View weight) const {
@@ -100,9 +108,7 @@ Vector Design::row_gram(View weight) const {
   Matrix T = X.sparse() ? store.emplace(X).view(first_indices(X.cols)).X : X;
   std::swap(T.rows, T.cols);
   T.by_rows = !T.by_rows;
-  Vector sums = lower_gram(T, weight.data(), Vector(T.cols).data(), centre.data(), false);
-  for (double& sum : sums) sum += intercept ? weight.back() : 0;
-  return sums;
+  return lower_gram(T, weight.data(), Vector(T.cols).data(), centre.data(), false, false);
 }
 
 Vector Design::row_lengths(View Z) const {

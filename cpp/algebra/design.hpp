@@ -18,10 +18,11 @@ class Design {
   void multiply(View x, double* out) const;
   // A' v.
   Vector transposed(const double* v) const;
-  // The lower triangle of A' diag(weight) A, size() squared, and its diagonal alone.
-  Vector gram(const double* weight) const;
+  // The lower triangle of A' diag(weight) A, size() squared, and its diagonal alone. GramOperands
+  // explains `single`.
+  Vector gram(const double* weight, bool single = false) const;
   Vector gram_diagonal(const double* weight) const;
-  // The lower triangle of A diag(weight) A', rows() squared.
+  // The lower triangle of A diag(weight) A' without the intercept, rows() squared.
   Vector row_gram(View weight) const;
   // The length of each row of A Z, for columns of Z that lie one after another.
   Vector row_lengths(View Z) const;

@@ -4,14 +4,26 @@
 
 namespace gdfast {
 
-ShiftedCholesky::ShiftedCholesky(View matrix, Index n) : scales_(n) {
-  for (Index i = 0; i < n; ++i) {
-    const double diagonal = matrix[i * n + i];
-    scales_[i] = diagonal > 0 ? 1 / std::sqrt(diagonal) : 0;
-  }
+namespace {
+
+Vector diagonal_of(View matrix, Index n) {
+  Vector diagonal(n);
+  for (Index i = 0; i < n; ++i) diagonal[i] = matrix[i * n + i];
+  return diagonal;
+}
+
+}  // namespace
+
+ShiftedCholesky::ShiftedCholesky(View matrix, Index n)
+    : ShiftedCholesky(matrix, diagonal_of(matrix, n), 0) {}
+
+ShiftedCholesky::ShiftedCholesky(View matrix, View diagonal, double constant)
+    : scales_(diagonal.size()) {
+  const Index n = std::ssize(diagonal);
+  for (Index i = 0; i < n; ++i) scales_[i] = diagonal[i] > 0 ? 1 / std::sqrt(diagonal[i]) : 0;
   for (double shift = 32 * kEpsilon; shift < 1; shift *= 100) {
     const auto entry = [&](Index i, Index j) {
-      return i == j ? 1 + shift : matrix[i * n + j] * scales_[i] * scales_[j];
+      return i == j ? 1 + shift : (matrix[i * n + j] + constant) * scales_[i] * scales_[j];
     };
     if (!factor_.factorise(n, entry)) continue;
     least_pivot = std::min(factor_.least_pivot(), 1.0);

@@ -10,6 +10,8 @@ class ShiftedCholesky {
   ShiftedCholesky() = default;
   // Takes the lower triangle of an n x n matrix. A variable whose diagonal is zero is held at zero.
   ShiftedCholesky(View matrix, Index n);
+  // The same with another diagonal, and a constant added to the other entries.
+  ShiftedCholesky(View matrix, View diagonal, double constant);
 
   // x <- inv(L) x, inv(L') x and inv(L L') x.
   void solve_lower(Span x) const;

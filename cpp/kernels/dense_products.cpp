@@ -158,8 +158,8 @@ void apply_tiles(const Source& X, const double* in, Index in_stride, double* out
       dot_tiles<kTile, K>(part, pieces[0], kPiece, out, out_stride);
     }
   } else {
-    // Few columns at a time, since each is a stream that the hardware prefetcher must follow.
-    const Index group = Source::kByRows ? X.count : K == 1 ? 8 : 32;
+    // Few long lines at a time, since each is a stream that the hardware prefetcher must follow.
+    const Index group = Source::kByRows && X.stride < 4096 ? X.count : K == 1 ? 8 : 32;
     for (Index begin = 0; begin < X.count; begin += group) {
       combine_from<kTile, K>(X, begin, lesser(begin + group, X.count), 0, in, in_stride, out,
                              out_stride);

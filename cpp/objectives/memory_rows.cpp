@@ -82,7 +82,8 @@ void MemoryRows::sum(const Request& request, Sums& sums) {
   if (csc && request.gram != Gram::none) throw std::logic_error("a Gram matrix needs CSR, not CSC");
   // So many columns that a block of them would leave the cache, or too few rows to share out.
   const bool wide =
-      !X.by_rows && request.gram == Gram::none && X.cols > std::min<Index>(X.rows, 4096);
+      !X.sparse() && request.gram == Gram::none &&
+      X.cols > (X.by_rows ? std::max<Index>(X.rows, 32768) : std::min<Index>(X.rows, 4096));
   csc || wide ? sum_by_columns(request, centre, sums) : sum_by_rows(request, centre, sums);
 }
 

@@ -73,6 +73,7 @@ Outcome Run::finish(Point point, Verdict verdict) {
   outcome_.x = std::move(point.x);
   outcome_.gradient = std::move(point.gradient);
   outcome_.iterations = iterations_;
+  outcome_.seconds = std::chrono::duration<double>(Clock::now() - started_).count();
   outcome_.value_count = objective_.value_count;
   outcome_.gradient_count = objective_.gradient_count;
   outcome_.verdict = std::move(verdict);

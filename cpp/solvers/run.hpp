@@ -46,7 +46,7 @@ struct Settings {
 // In the user's coordinates, with the whole objective's values.
 struct Outcome {
   Vector x, gradient;
-  double value = kNaN;
+  double value = kNaN, seconds = 0;
   Index iterations = 0, value_count = 0, gradient_count = 0;
   Verdict verdict;
   Vector history_x, history_value;

@@ -49,7 +49,7 @@ def _outcomes(
     problem = RiskProblem(risk._replace(l1=l1[0], l2=l2[0]), None, bounds)
     ridge = problem.traits.quadratic and risk.n_features <= _RIDGE_WIDTH
     if (problem.proximal or ridge) and problem.traits.smooth:
-        solver = _core.coordinate.WorkingSetSolver(problem.objective(), len(l1), False)
+        solver = _core.coordinate.WorkingSetSolver(problem.objective(), len(l1))
         settings, first = options.settings(MAX_ITER), problem.risk
         yield solver.solve(problem.start(), settings)
         for a, b in zip(l1[1:], l2[1:], strict=True):

@@ -1,13 +1,12 @@
 #include "solvers/coordinate/dual_ascent.hpp"
 
 #include "solvers/coordinate/dual_iterate.hpp"
+#include "solvers/hand_over.hpp"
 #include "solvers/nonsmooth/interior_point.hpp"
 #include "solvers/smooth/solve.hpp"
 
 namespace gdfast {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 // The least relative gap that sums of this kind can show.
 constexpr double kRounding = 1e-13;
@@ -36,29 +35,6 @@ class Pace {
  private:
   double least_ = kInfinity, marked_ = kInfinity, marked_work_ = 0;
 };
-
-// Goes on with another method, as one run.
-Outcome hand_over(Risk& risk, Outcome first, Settings settings, double seconds, bool cold) {
-  settings.max_iter -= first.iterations;
-  settings.max_time -= seconds;
-  if (settings.callback) {
-    settings.callback = [&, own = settings.callback](const Vector& x, double value, Index count) {
-      return own(x, value, first.iterations + count);
-    };
-  }
-  const bool smooth = risk.loss.traits.smooth;
-  Outcome rest = smooth ? minimize_smooth(risk, first.x, settings, {.cold = cold})
-                        : interior_point(risk, first.x, settings);
-  rest.iterations += first.iterations;
-  rest.verdict.message += smooth ? " Newton's method" : " The interior point method";
-  rest.verdict.message += " took over, as the problem is too ill-conditioned for dual ascent.";
-  if (!settings.history || first.iterations == 0) return rest;
-  rest.history_x.insert(rest.history_x.begin(), first.history_x.begin(),
-                        first.history_x.end() - risk.size());
-  rest.history_value.insert(rest.history_value.begin(), first.history_value.begin(),
-                            first.history_value.end() - 1);
-  return rest;
-}
 
 // Leaves the verdict `stalled` if another method should take over.
 Outcome ascend(Risk& risk, View x0, const Settings& settings, std::uint64_t seed) {
@@ -114,14 +90,20 @@ Outcome ascend(Risk& risk, View x0, const Settings& settings, std::uint64_t seed
 }  // namespace
 
 Outcome dual_ascent(Risk& risk, Vector x0, const Settings& settings, std::uint64_t seed) {
-  const Clock::time_point started = Clock::now();
   Outcome outcome = ascend(risk, x0, settings, seed);
   if (outcome.verdict.status != Status::stalled) return outcome;
   // The coefficients of an unfinished dual can be far worse than the start.
   const bool cold = outcome.iterations == 0 || !(outcome.value < risk.evaluate(x0, {}));
   if (cold) outcome.x = std::move(x0);
-  const double seconds = std::chrono::duration<double>(Clock::now() - started).count();
-  return hand_over(risk, std::move(outcome), settings, seconds, cold);
+  const bool smooth = risk.loss.traits.smooth;
+  risk.value_count = risk.gradient_count = 0;
+  outcome = hand_over(std::move(outcome), settings, [&](Vector x, const Settings& rest) {
+    return smooth ? minimize_smooth(risk, std::move(x), rest, {.cold = cold})
+                  : interior_point(risk, std::move(x), rest);
+  });
+  outcome.verdict.message += smooth ? " Newton's method" : " The interior point method";
+  outcome.verdict.message += " took over, as the problem is too ill-conditioned for dual ascent.";
+  return outcome;
 }
 
 }  // namespace gdfast

@@ -1,5 +1,6 @@
 target_sources(_core PRIVATE
   barrier.cpp
+  collapsed_scale.cpp
   column_screen.cpp
   distinct_rows.cpp
   global_location.cpp

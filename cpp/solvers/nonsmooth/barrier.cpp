@@ -6,24 +6,28 @@
 #include "kernels/vectors.hpp"
 #include "runtime/pool.hpp"
 #include "solvers/nonsmooth/normal_equations.hpp"
-#include "solvers/nonsmooth/row_equations.hpp"
 
 namespace gdfast {
 namespace {
 
 constexpr Index kKinksPerTask = 2048;
+// An L2 penalty that is slight beside the size of its column.
+constexpr double kFaint = 1e-10;
 
 }  // namespace
 
 Barrier::Barrier(const KinkedRisk& risk, const Assessment& start, std::span<const Index> rows,
-                 Vector held)
+                 Vector held, bool hasty)
     : risk_(risk),
       rows_(rows),
       copy_(rows.empty() ? risk.data : take_rows({.X = risk.data.X, .owner = {}}, rows)),
       design_(copy_.X, risk.design.centre, risk.design.intercept),
       row_kinks_(risk.kinks.count * design_.rows()),
       x_(start.x),
-      held_(std::move(held)) {
+      held_(std::move(held)),
+      by_rows_(!NormalEquations::is_iterative(design_) &&
+               (NormalEquations::is_wide(design_) || (hasty && has_cheap_rows()))),
+      single_(hasty) {
   add_parameter_kinks();
   count_ = row_kinks_ + std::ssize(parameter_kinks_);
   KinkArrays& a = arrays_;
@@ -35,6 +39,15 @@ Barrier::Barrier(const KinkedRisk& risk, const Assessment& start, std::span<cons
   for (double** member : members) *member = std::exchange(next, next + stride);
   place_on_central_path(start);
   advance(0, 0);
+}
+
+// Under a constant ridge the matrix of the rows is summed once, and a step only factorises it. That
+// is the less work while n^3 / 6 < n d^2 / 2 + d^3 / 6.
+bool Barrier::has_cheap_rows() const {
+  const Matrix& X = design_.X;
+  const View l2 = View(risk_.risk.l2).first(X.cols);
+  return X.cols > 64 && X.rows < (X.sparse() ? 1 : 1.7) * X.cols && risk_.kinks.count == 1 &&
+         !risk_.risk.proximal.active() && std::ranges::min(l2) > 0;
 }
 
 void Barrier::add_parameter_kinks() {
@@ -164,19 +177,20 @@ Vector Barrier::solve(const Solver& solver, bool strict) {
   return step;
 }
 
-Barrier::Solver Barrier::solver_by_rows(const double* stiffness, Vector ridge) const {
+Barrier::Solver Barrier::solver_by_rows(const double* stiffness, Vector ridge) {
   // Where the penalty is faint, rounding would throw the parameters far along the directions that
   // no row sees. This ridge holds steps to some tens of spreads, and fades with the gap.
   const double reach = std::max(risk_.spread, gap_);
   for (Index j = 0; j < design_.size(); ++j) {
-    ridge[j] += 1e-3 * (gap_ / reach) / reach * std::pow(risk_.column_size[j], 2);
+    const double unit = std::pow(risk_.column_size[j], 2) / reach;
+    if (risk_.risk.l2[j] < kFaint * unit) ridge[j] += 1e-3 * (gap_ / reach) * unit;
   }
   Vector lag(design_.rows());
   design_.multiply(x_, lag.data());
   for (Index i = 0; i < design_.rows(); ++i) {
     lag[i] -= risk_.kink(row(i), 0).place + (arrays_.above[i] - arrays_.below[i]);
   }
-  return [equations = RowEquations(design_, stiffness, ridge, risk_.column_size), lag,
+  return [equations = RowEquations(design_, stiffness, ridge, risk_.column_size, row_gram_), lag,
           moves = arrays_.move](View force, const double* loads, bool) {
     return equations.solve(force, loads, lag, moves);
   };
@@ -192,7 +206,7 @@ Barrier::Solver Barrier::solver_by_parameters(const double* stiffness, Vector ri
     allowed[j] = std::max(risk_.gradient_noise(j) / 4, accuracy * risk_.column_size[j]);
     if (allowed[j] == 0) allowed[j] = kInfinity;
   }
-  return [this, equations = NormalEquations(design_, stiffness, std::move(ridge), damping),
+  return [this, equations = NormalEquations(design_, stiffness, std::move(ridge), damping, single_),
           allowed](View force, const double* loads, bool strict_solve) mutable {
     Vector step = equations.solve(force, loads, allowed, strict_solve, arrays_.move);
     exhausted_solves_ += equations.exhausted;
@@ -211,7 +225,7 @@ bool Barrier::step(bool strict, double damping) {
   }
   for (const Index j : fixed_) ridge[j] = 1e280;
   const double* stiffness = by_row(a.stiffness, scratch);
-  const Solver solver = NormalEquations::is_wide(design_) && !NormalEquations::is_iterative(design_)
+  const Solver solver = by_rows_
                             ? solver_by_rows(stiffness, std::move(ridge))
                             : solver_by_parameters(stiffness, std::move(ridge), strict, damping);
   // An L2 penalty ties the gradient to the parameters, so both sides must take the same step.

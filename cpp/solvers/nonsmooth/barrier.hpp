@@ -6,6 +6,7 @@
 #include "runtime/buffer.hpp"
 #include "solvers/nonsmooth/barrier_kernels.hpp"
 #include "solvers/nonsmooth/kinked_risk.hpp"
+#include "solvers/nonsmooth/row_equations.hpp"
 
 namespace gdfast {
 
@@ -14,9 +15,9 @@ namespace gdfast {
 class Barrier {
  public:
   // Works on the given `rows`, or on all if there are none. `held` is the gradient of the others,
-  // which keep their slopes.
-  Barrier(const KinkedRisk& risk, const Assessment& start, std::span<const Index> rows,
-          Vector held);
+  // which keep their slopes. A `hasty` path takes shortcuts that raw data may defeat.
+  Barrier(const KinkedRisk& risk, const Assessment& start, std::span<const Index> rows, Vector held,
+          bool hasty);
 
   // Returns false, and changes nothing, if no step can be computed. A `strict` step takes
   // pains to balance the gradient. NormalEquations explains `damping`.
@@ -39,6 +40,7 @@ class Barrier {
   };
 
   Index row(Index i) const { return rows_.empty() ? i : rows_[i]; }
+  bool has_cheap_rows() const;
   void add_parameter_kinks();
   void place_on_central_path(const Assessment& start);
   void advance(double primal, double dual);
@@ -46,7 +48,7 @@ class Barrier {
   const double* by_row(const double* values, Vector& scratch) const;
   // Takes the force on the parameters, the rows' loads and whether to be strict.
   using Solver = std::function<Vector(View, const double*, bool)>;
-  Solver solver_by_rows(const double* stiffness, Vector ridge) const;
+  Solver solver_by_rows(const double* stiffness, Vector ridge);
   Solver solver_by_parameters(const double* stiffness, Vector ridge, bool strict, double damping);
   // The step in the parameters for the loads in d_slope; fills in the kinks' moves.
   Vector solve(const Solver& solver, bool strict);
@@ -63,6 +65,9 @@ class Barrier {
   Buffer memory_;
   KinkArrays arrays_{};
   Vector x_, held_, gradient_, scratch_;
+  const bool by_rows_;
+  bool single_;
+  RowGram row_gram_;
   double gap_ = 0, total_share_ = 0;
 };
 

@@ -1,7 +1,9 @@
 #include "solvers/nonsmooth/column_screen.hpp"
 
 #include "data/columns.hpp"
+#include "objectives/kernel_space.hpp"
 #include "objectives/memory_rows.hpp"
+#include "solvers/nonsmooth/normal_equations.hpp"
 
 namespace gdfast {
 namespace {
@@ -19,6 +21,20 @@ double hold_on(const KinkedRisk& risk, Index j, double gradient) {
   if (risk.column_size[j] == 0) return kInfinity;
   return std::min(upper > 0 ? l1 + gradient : kInfinity, lower < 0 ? l1 - gradient : kInfinity) /
          risk.column_size[j];
+}
+
+// Fits a smaller risk over the same rows, and judges its expanded point on the whole.
+KinkedFit fit_through(const KinkedRisk& whole, const Risk& part,
+                      const std::function<Vector(const Vector&)>& expand, Goal goal,
+                      const Proceed& proceed) {
+  KinkedFit fit = fit_by_rows({part, *part.dataset()}, goal, [&](const auto& current) {
+    return proceed([&] { return expand(current()); });
+  });
+  fit.point = whole.evaluate(expand(fit.point.x));
+  if (fit.dual.slopes.empty()) return fit;
+  fit.dual.gradient = whole.gradient_of(fit.dual.slopes);
+  whole.measure_gap(fit.point, fit.dual);
+  return fit;
 }
 
 KinkedFit fit_on(const KinkedRisk& whole, std::vector<Index> kept, Goal goal,
@@ -43,23 +59,34 @@ KinkedFit fit_on(const KinkedRisk& whole, std::vector<Index> kept, Goal goal,
             pick(risk.l2));
   part.centre = centre;
   part.proximal = {pick(risk.proximal.l1), pick(risk.proximal.lower), pick(risk.proximal.upper)};
-  KinkedFit fit = fit_by_rows({part, data}, goal, [&](const std::function<Vector()>& current) {
-    return proceed([&] { return expand(current()); });
-  });
-  fit.point = whole.evaluate(expand(fit.point.x));
-  if (fit.dual.slopes.empty()) return fit;
-  fit.dual.gradient = whole.gradient_of(fit.dual.slopes);
-  whole.measure_gap(fit.point, fit.dual);
-  return fit;
+  return fit_through(whole, part, expand, goal, proceed);
+}
+
+bool is_best_in_row_span(const KinkedRisk& whole) {
+  const Matrix& X = whole.data.X;
+  return !X.sparse() && X.cols > std::max<Index>(2 * X.rows, 128) &&
+         !NormalEquations::is_iterative(whole.design) && !whole.risk.proximal.active() &&
+         KernelSpace::serves(whole.risk);
+}
+
+KinkedFit fit_in_row_span(const KinkedRisk& whole, Goal goal, const Proceed& proceed) {
+  const KernelSpace space(whole.risk);
+  if (!space.finite()) return {};
+  return fit_through(
+      whole, space.reduced(), [&](const Vector& x) { return space.restore(x); }, goal, proceed);
 }
 
 }  // namespace
 
 KinkedFit fit_by_columns(const KinkedRisk& risk, Goal goal, const Proceed& proceed) {
   const Index d = risk.data.X.cols;
-  if (d < 4 * kLeastGrowth || !risk.risk.proximal.active()) return fit_by_rows(risk, goal, proceed);
   bool stopped = false;
   const Proceed watched = [&](const auto& current) { return !(stopped = !proceed(current)); };
+  if (is_best_in_row_span(risk)) {
+    KinkedFit fit = fit_in_row_span(risk, goal, watched);
+    if (stopped || goal.allows(fit.point, goal.tol)) return fit;
+  }
+  if (d < 4 * kLeastGrowth || !risk.risk.proximal.active()) return fit_by_rows(risk, goal, proceed);
   KinkedFit fit{risk.evaluate(risk.start()), {}};
   Vector gradient = risk.risk.over(risk.data).at(fit.point.x).gradient;
   std::vector<char> taken(d);

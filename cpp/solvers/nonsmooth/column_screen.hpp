@@ -1,4 +1,5 @@
-// Fits a wide risk on the few columns that an L1 penalty or a bound does not hold at zero.
+// Fits a wide risk on few columns: those that an L1 penalty or a bound does not hold at zero, or
+// under an L2 penalty alone, one for each row.
 #pragma once
 
 #include "solvers/nonsmooth/kinked_fit.hpp"

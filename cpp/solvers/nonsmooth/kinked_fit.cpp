@@ -21,6 +21,7 @@ class Fit {
     if (const auto sample = RowScreen::sample_of(risk_); !sample.empty()) screen(sample);
     if (!good_enough()) descend(risk_.evaluate(risk_.start()));
     if (NormalEquations::is_iterative(risk_.design)) return std::move(best_);
+    hasty_ = false;
     if (!done() && best_.point.imbalance > goal_.imbalance) damping_ = kFineDamping;
     // Rounding builds up along a long path; a new one from its end is short.
     for (int retry = 0; retry < 2 && !good_enough() && std::isfinite(best_.point.gap); ++retry) {
@@ -65,7 +66,7 @@ class Fit {
   // Follows the central path of the given rows. Returns the last point that it assessed.
   Assessment descend(const Assessment& start, std::span<const Index> rows = {}, Vector held = {}) {
     held.resize(risk_.design.size());
-    Barrier barrier(risk_, start, rows, held);
+    Barrier barrier(risk_, start, rows, held, hasty_);
     dual_.slopes.resize(risk_.kinks.count * risk_.rows());
     const double held_at_start = dot(held, start.x);
     Assessment point;
@@ -123,6 +124,7 @@ class Fit {
   const Proceed& proceed_;
   bool& stopped_;  // shared with the fits to samples
   double damping_ = kDamping;
+  bool hasty_ = true;
   Dual dual_;
   KinkedFit best_;
 };

@@ -12,6 +12,11 @@ namespace {
 // penalty, conjugate gradients are slower still.
 constexpr Index kLargestFactor = 8192;
 
+// From this width the matrix takes most of a step's time. With such pivots, single precision gives
+// steps of three digits or more, and later steps make up the rest.
+constexpr Index kSingleWidth = 128;
+constexpr double kLeastSinglePivot = 1e-3;
+
 }  // namespace
 
 bool NormalEquations::is_wide(const Design& design) {
@@ -23,21 +28,32 @@ bool NormalEquations::is_iterative(const Design& design) {
 }
 
 NormalEquations::NormalEquations(const Design& design, const double* weight, Vector ridge,
-                                 double damping)
+                                 double damping, bool& single)
     : design_(design), weight_(weight), ridge_(std::move(ridge)) {
   if (is_iterative(design)) {
     factorise_heavy_rows(damping);
     return;
   }
-  const Index n = design.size();
-  Vector matrix = design.gram(weight);
-  for (Index j = 0; j < n; ++j) {
-    ridge_[j] += damping * matrix[j * n + j];
-    matrix[j * n + j] += ridge_[j];
-  }
-  factor_ = ShiftedCholesky(matrix, n);
+  single =
+      single && !design.X.sparse() && design.X.cols >= kSingleWidth && factorise(damping, true);
+  if (!single) factorise(damping, false);
   // Damping above the rounding of the matrix leaves nothing for iterations to uncover.
   sound_ = factor_.least_pivot > 1e-9 || damping > kEpsilon;
+}
+
+bool NormalEquations::factorise(double damping, bool single) {
+  const Index n = design_.size();
+  const Vector matrix = design_.gram(weight_, single);
+  Vector ridge = ridge_, diagonal(n);
+  for (Index j = 0; j < n; ++j) {
+    ridge[j] += damping * matrix[j * n + j];
+    diagonal[j] = matrix[j * n + j] + ridge[j];
+    if (single && !(diagonal[j] > 1e-28 * design_.rows() && diagonal[j] < kInfinity)) return false;
+  }
+  factor_ = ShiftedCholesky(matrix, diagonal, 0);
+  if (single && !(factor_.least_pivot > kLeastSinglePivot)) return false;
+  ridge_ = std::move(ridge);
+  return true;
 }
 
 void NormalEquations::factorise_heavy_rows(double damping) {
@@ -60,9 +76,11 @@ void NormalEquations::factorise_heavy_rows(double damping) {
 
   heavy_rows_ = take_rows({.X = design_.X, .owner = {}}, rows);
   heavy_.emplace(heavy_rows_.X, design_.centre, design_.intercept);
-  Vector matrix = heavy_->row_gram(inverse_diagonal_);
-  for (Index i = 0; i < n; ++i) matrix[i * n + i] += 1 / weight_[rows[i]];
-  factor_ = ShiftedCholesky(matrix, n);
+  const Vector matrix = heavy_->row_gram(inverse_diagonal_);
+  const double constant = design_.intercept ? inverse_diagonal_.back() : 0;
+  Vector diagonal(n);
+  for (Index i = 0; i < n; ++i) diagonal[i] = matrix[i * n + i] + constant + 1 / weight_[rows[i]];
+  factor_ = ShiftedCholesky(matrix, diagonal, constant);
 }
 
 void NormalEquations::precondition(Span x) const {

@@ -19,8 +19,10 @@ class NormalEquations {
   static bool is_iterative(const Design& design);
 
   // The ridge is raised by `damping` times the diagonal, or rounding would drive steps without
-  // limit along collinear columns. The design and the weights must outlive this object.
-  NormalEquations(const Design& design, const double* weight, Vector ridge, double damping);
+  // limit along collinear columns. The design and the weights must outlive this object. `single`
+  // asks for a matrix in single precision, and is cleared if that will not do.
+  NormalEquations(const Design& design, const double* weight, Vector ridge, double damping,
+                  bool& single);
 
   // Returns x and fills `moves` with A x. Entry j of the residual is left under `allowed[j]`, as
   // far as patience permits; but a sound factor is trusted unless the caller is `strict`.
@@ -29,6 +31,7 @@ class NormalEquations {
   bool exhausted = false;  // whether patience has run out
 
  private:
+  bool factorise(double damping, bool single);
   void factorise_heavy_rows(double damping);
   void precondition(Span x) const;
 

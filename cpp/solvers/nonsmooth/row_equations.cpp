@@ -7,7 +7,8 @@ namespace gdfast {
 
 // With C = inv(ridge), the changes s of the slopes solve (inv(weight) + A C A') s = loads / weight
 // - A C force, and then x = -C (force + A' s).
-RowEquations::RowEquations(const Design& design, const double* weight, View ridge, View column_size)
+RowEquations::RowEquations(const Design& design, const double* weight, View ridge, View column_size,
+                           RowGram& last)
     : design_(design), weight_(weight), compliance_(design.size()) {
   const Index n = design.rows();
   Vector of_rows, of_columns;
@@ -27,11 +28,17 @@ RowEquations::RowEquations(const Design& design, const double* weight, View ridg
     const double square = column_size[j] * column_size[j];
     compliance_[j] = square > 0 ? std::min(1 / ridge[j], 1e12 * typical / square) : 0;
   }
-  Vector matrix = design.row_gram(compliance_);
-  for (Index i = 0; i < n; ++i) {
-    matrix[i * n + i] = weight[i] > 0 ? matrix[i * n + i] + 1 / weight[i] : 0;
+  const View of_features = View(compliance_).first(design.X.cols);
+  if (last.matrix.empty() || !std::ranges::equal(of_features, last.compliance)) {
+    last.compliance.assign(of_features.begin(), of_features.end());
+    last.matrix = design.row_gram(of_features);
   }
-  factor_ = ShiftedCholesky(matrix, n);
+  const double constant = design.intercept ? compliance_.back() : 0;
+  Vector diagonal(n);
+  for (Index i = 0; i < n; ++i) {
+    diagonal[i] = weight[i] > 0 ? last.matrix[i * n + i] + constant + 1 / weight[i] : 0;
+  }
+  factor_ = ShiftedCholesky(last.matrix, diagonal, constant);
 }
 
 Vector RowEquations::solve(View force, const double* loads, View lag, double* moves) const {

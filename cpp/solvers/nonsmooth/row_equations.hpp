@@ -7,10 +7,16 @@
 
 namespace gdfast {
 
+// A C A' without the intercept, which a constant ridge leaves the same from step to step.
+struct RowGram {
+  Vector compliance, matrix;
+};
+
 class RowEquations {
  public:
   // The design and the weights must outlive this object.
-  RowEquations(const Design& design, const double* weight, View ridge, View column_size);
+  RowEquations(const Design& design, const double* weight, View ridge, View column_size,
+               RowGram& last);
 
   // The moves come from the slopes, and equal A x + lag as nearly as rounding allows.
   Vector solve(View force, const double* loads, View lag, double* moves) const;

@@ -5,7 +5,6 @@ target_sources(_core PRIVATE
   factor.cpp
   flat_directions.cpp
   gap_bound.cpp
-  kernel_space.cpp
   metric.cpp
   plan.cpp
   row_space.cpp

@@ -1,7 +1,7 @@
 #include "solvers/smooth/row_space.hpp"
 
 #include "kernels/vectors.hpp"
-#include "objectives/memory_rows.hpp"
+#include "objectives/kernel_space.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/lapack.hpp"
 
@@ -23,14 +23,6 @@ void for_each_value(const Risk& risk, F f) {
 }
 
 }  // namespace
-
-Risk rotated_risk(const Risk& risk, Dataset data, Index penalised) {
-  Layout layout = risk.layout;
-  layout.features = data.X.cols;
-  Vector l2(layout.size());
-  for (Index k = 0; k < layout.outputs; ++k) std::fill_n(&l2[k * layout.width()], penalised, 1);
-  return {std::make_shared<MemoryRows>(std::move(data)), risk.loss, layout, std::move(l2)};
-}
 
 RowSpace::RowSpace(const Risk& risk)
     : risk_(risk), penalised_(max_abs(risk.l2) > 0), data_(*risk.dataset()) {

@@ -5,9 +5,6 @@
 
 namespace gdfast {
 
-// The loss of `risk` over other features, of which the first `penalised` have an l2 of 1.
-Risk rotated_risk(const Risk& risk, Dataset data, Index penalised);
-
 // Rotates the features of a risk in memory, by the QR factorisation of a dense copy of X', so that
 // only as many as there are rows are not zero. Each is first divided by the root of its penalty,
 // which a rotation then leaves unchanged; features without one, if others have one, stay apart.

@@ -4,6 +4,7 @@
 
 #include "kernels/vectors.hpp"
 #include "objectives/centring.hpp"
+#include "objectives/kernel_space.hpp"
 #include "solvers/judge.hpp"
 #include "solvers/line_search.hpp"
 #include "solvers/secant_memory.hpp"
@@ -11,7 +12,6 @@
 #include "solvers/smooth/curvature.hpp"
 #include "solvers/smooth/flat_directions.hpp"
 #include "solvers/smooth/gap_bound.hpp"
-#include "solvers/smooth/kernel_space.hpp"
 #include "solvers/smooth/row_space.hpp"
 
 namespace gdfast {
@@ -47,6 +47,12 @@ class Solver {
   }
 
   SmoothFit solve(Vector x0) {
+    if (traits_.softmax) centre_classes(risk_.layout, x0);
+    if (curvature_.model() == Model::row_space && !run_.settings.history && run_.may_continue()) {
+      point_.x = std::move(x0);
+      const Verdict verdict = solve_in_row_space();
+      return {std::move(point_), verdict, bound_.scale(), restoring_error_};
+    }
     start(std::move(x0));
     if (!std::isfinite(point_.value) || !all_finite(point_.gradient)) {
       return {point_,
@@ -72,7 +78,6 @@ class Solver {
   }
 
   void start(Vector x0) {
-    if (traits_.softmax) centre_classes(risk_.layout, x0);
     const bool warm_up = options_.cold && traits_.convex && run_.settings.max_iter > 1 &&
                          curvature_.plan().starts_on_sample;
     Risk* sample = warm_up ? curvature_.sample() : nullptr;
@@ -272,7 +277,10 @@ class Solver {
   Verdict solve_in_row_space() {
     if (!run_.may_continue()) return {};
     std::optional<SmoothFit> fit = solve_by_kernel();
-    if (!fit) fit = solve_in(RowSpace(risk_));
+    if (!fit) {
+      risk_.rows().check_finite();
+      fit = solve_in(RowSpace(risk_), Strategy::cholesky);
+    }
     restoring_error_ = 2 * std::abs(trial_.value - fit->point.value) + 4 * kEpsilon * trial_.value;
     std::swap(point_, trial_);
     bound_.moved();
@@ -285,7 +293,7 @@ class Solver {
     if (!KernelSpace::serves(risk_)) return std::nullopt;
     const KernelSpace space(risk_);
     if (!space.finite()) return std::nullopt;
-    const SmoothFit fit = solve_in(space);
+    const SmoothFit fit = solve_in(space, Strategy::automatic);
     if (fit.verdict.status != Status::converged) return std::nullopt;
     const double share =
         to_rounding_ ? kKernelLoss : std::max(kKernelLoss, 1e-3 * run_.settings.tol);
@@ -295,14 +303,17 @@ class Solver {
 
   // Returns the fit in that space, and leaves its restored point as the trial.
   template <class Space>
-  SmoothFit solve_in(const Space& space) {
+  SmoothFit solve_in(const Space& space, Strategy strategy) {
     Risk reduced = space.reduced();
-    Vector x = space.reduce(point_.x);
+    // From zero every row of a piecewise quadratic loss has curvature. From elsewhere, the rows
+    // that lack it would be won back a few at a time.
+    const bool afresh = traits_.convex && !traits_.may_lack_minimum;
+    Vector x = afresh ? Vector(reduced.size()) : space.reduce(point_.x);
     reduced.centre_columns();
     reduced.from_user(x);
-    const SmoothFit fit =
-        fit_smooth(reduced, std::move(x), run_.settings.tol, {Strategy::cholesky});
+    const SmoothFit fit = fit_smooth(reduced, std::move(x), run_.settings.tol, {strategy});
     x = fit.point.x;
+
     reduced.to_user(x);
     trial_.x = space.restore(x);
     evaluate(trial_, {.x = trial_.x});

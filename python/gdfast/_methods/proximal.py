@@ -23,5 +23,5 @@ class ProximalGradient(Method):
 
     def _solve(self, problem: Problem, options: Options) -> _core.Outcome:
         assert isinstance(problem, RiskProblem)
-        solver = _core.coordinate.WorkingSetSolver(problem.objective(), 1, True)
-        return solver.solve(problem.start(), options.settings(MAX_ITER))
+        settings = options.settings(MAX_ITER)
+        return _core.coordinate.solve(problem.objective(), problem.start(), settings, True)

@@ -1,11 +1,19 @@
 // With Z the centred rows, F = diag(freedom) and Z F Z' = L L', the coefficients F Z' inv(L') u
 // give the predictions L u and the penalty |u|^2.
-#include "solvers/smooth/kernel_space.hpp"
+#include "objectives/kernel_space.hpp"
 
 #include "kernels/vectors.hpp"
-#include "solvers/smooth/row_space.hpp"
+#include "objectives/memory_rows.hpp"
 
 namespace gdfast {
+
+Risk rotated_risk(const Risk& risk, Dataset data, Index penalised) {
+  Layout layout = risk.layout;
+  layout.features = data.X.cols;
+  Vector l2(layout.size());
+  for (Index k = 0; k < layout.outputs; ++k) std::fill_n(&l2[k * layout.width()], penalised, 1);
+  return {std::make_shared<MemoryRows>(std::move(data)), risk.loss, layout, std::move(l2)};
+}
 
 bool KernelSpace::serves(const Risk& risk) {
   const Index free = std::count(risk.l2.begin(), risk.l2.begin() + risk.layout.features, 0.0);
