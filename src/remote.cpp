@@ -11,12 +11,13 @@ namespace {
 
 py::tuple pack(const Request& request) {
   // Naming every field stops this from compiling if a new one is left behind.
-  const auto& [x, gradient, diagonal, gram, directions, step, damping, shrink, flows, single, loss,
-               layout, centre] = request;
+  const auto& [x, gradient, diagonal, gram, directions, step, damping, shrink, flows, arrived,
+               single, loss, layout, centre] = request;
   const auto array = [](View view) { return Array(std::ssize(view), view.data()); };
   return py::make_tuple(static_cast<int>(gram), gradient, diagonal, flows, damping, loss.name,
                         loss.parameter, layout.features, layout.outputs, layout.intercept, array(x),
-                        array(directions), array(step), array(shrink), array(centre), single);
+                        array(directions), array(step), array(shrink), array(centre), single,
+                        arrived);
 }
 
 // `reach` comes first, since it alone is combined by a maximum.
@@ -57,6 +58,7 @@ Vector sum_part(MemoryRows& rows, const py::tuple& packed) {
                         .damping = packed[4].cast<double>(),
                         .shrink = shrink,
                         .flows = packed[3].cast<bool>(),
+                        .arrived = packed[16].cast<bool>(),
                         .single = packed[15].cast<bool>(),
                         .loss = loss,
                         .layout = layout,

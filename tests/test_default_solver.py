@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hard_problems import KINDS, hard_problem
+from hard_problems import KINDS, HardProblem, hard_problem
 from reference import LAYOUTS, LOSSES
 
 import gdfast
@@ -59,3 +59,31 @@ def test_bits_do_not_depend_on_threads(name):
     risk = gdfast.LinearRisk(problem.X, problem.y, LOSSES[name][0], **problem.options)
     first, *others = (gdfast.minimize(risk, n_threads=count).x for count in (1, 2, 5))
     np.testing.assert_array_equal(others, [first, first])
+
+
+@pytest.mark.parametrize(("name", "seed"), [("gamma", 897582), ("poisson", 209023)])
+def test_a_full_sparse_column_far_from_zero(name, seed):
+    assert_solved(hard_problem(name, "everything", 8000, 6, seed), "csr")
+
+
+def test_a_saturated_outlier_leaves_no_curvature_behind():
+    assert_solved(hard_problem("softmax", "outliers", 600, 70, seed=438856))
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1, 1e25])
+@pytest.mark.parametrize("kind", ["plain", "collinear", "everything"])
+def test_a_matrix_in_single_precision_does_not_decide(kind, unit):
+    problem = hard_problem("logistic", kind, 4000, 50, seed=6)
+    problem.X *= unit
+    problem.options["l2"] *= unit**2
+    assert_solved(problem)
+
+
+@pytest.mark.parametrize("shape", [(60, 1500), (150, 160)])
+def test_the_squared_hinge_gets_past_many_rows_at_once(shape):
+    X = np.random.default_rng(0).standard_normal(shape)
+    X[:, 1:] += X[:, :-1]
+    problem = HardProblem(
+        "squared_hinge", X, np.sign(X[:, 0] - 1), {"l2": 1e-5, "sample_weight": np.ones(len(X))}
+    )
+    assert assert_solved(problem).nfev < 100

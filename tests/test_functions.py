@@ -104,6 +104,21 @@ def test_many_variables_whose_scales_span_twelve_decades(seed):
     assert_allclose(result.x, scales, rtol=1e-3)
 
 
+@pytest.mark.parametrize("decades", [16, 24])
+@pytest.mark.parametrize("seed", range(6))
+def test_no_variable_among_many_is_left_behind(seed, decades):
+    rng = np.random.default_rng(seed)
+    size = (40, 100, 200)[seed % 3]
+    scales, best = 10 ** rng.uniform(-decades / 2, decades / 2, size), rng.uniform(0.5, 2, size)
+
+    def log_cosh(x):
+        miss = x / scales - best
+        return np.logaddexp(miss, -miss).sum(), np.tanh(miss) / scales
+
+    result = minimize(log_cosh, scales * rng.standard_normal(size) * (seed % 2), jac=True)
+    assert_allclose(result.x / scales, best, atol=1e-3)
+
+
 @pytest.mark.parametrize("x0", [1e-12, 1e-200, 1e6, 1e12])
 @pytest.mark.parametrize("with_jac", [True, False])
 def test_a_start_of_the_wrong_size(x0, with_jac):

@@ -325,3 +325,39 @@ def test_boxes_that_exclude_zero_or_nothing(box):
     l1 = np.array([0.01, 1e6, 0, 0.01, 0.01])
     minimum = programme("absolute", X, y, l1=l1, box=box)[0]
     assert fit("absolute", X, y, l1=l1, box=box).fun == pytest.approx(minimum, rel=1e-10)
+
+
+@pytest.mark.parametrize("layout", ["C", "F", "csr"])
+@pytest.mark.parametrize("shape", [(40, 400), (90, 80), (400, 140)])
+def test_an_l2_hinge_matches_its_dual(shape, layout):
+    X, y, _ = draw("hinge", *shape)
+    y = np.where(y > 0, 1.0, -1.0)
+    risk = gdfast.LinearRisk(LAYOUTS[layout](X), y, "hinge", l2=0.05, fit_intercept=False)
+    Z = X * y[:, np.newaxis] / np.sqrt(0.1) / len(y)
+    dual = minimize(
+        lambda a: (np.sum((a @ Z) ** 2) / 2 - a.mean(), Z @ (a @ Z) - 1 / len(y)),
+        np.zeros(len(y)),
+        jac=True,
+        bounds=[(0, 1)] * len(y),
+        options={"ftol": 0, "gtol": 1e-14},
+    )
+    result = gdfast.minimize(risk, method="interior_point")
+    assert result.certified
+    assert result.fun == pytest.approx(-dual.fun, rel=1e-6)
+
+
+@pytest.mark.parametrize("layout", ["C", "csc"])
+def test_a_collapsed_huber_scale_leaves_the_absolute_loss(layout):
+    X, y, _ = draw("absolute", 50, 120)
+    risk = gdfast.LinearRisk(LAYOUTS[layout](X), y, gdfast.JointHuber(1.35), l1=1e-3)
+    result = gdfast.minimize(risk, history=True)
+    assert result.scale < 1e-9
+    assert result.fun == pytest.approx(2.7 * programme("absolute", X, y, l1=1e-3 / 2.7)[0], 1e-6)
+    assert len(result.history.fun) == result.nit + 1
+
+
+def test_huber_interpolates_wide_data_with_the_least_norm():
+    X, y, _ = draw("absolute", 60, 500)
+    result = gdfast.minimize(gdfast.LinearRisk(X, y, gdfast.JointHuber(), l2=1e-6))
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)[0]
+    np.testing.assert_allclose(result.coef, expected, atol=1e-5)

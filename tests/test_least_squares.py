@@ -106,3 +106,28 @@ def test_wide_sparse_data_gets_the_least_norm():
     np.testing.assert_allclose(
         result.coef, np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0], atol=1e-9
     )
+
+
+@pytest.mark.parametrize("l2", [0.0, 1e-3])
+@pytest.mark.parametrize("spread", [0, 3], ids=["alike", "six-decades"])
+@pytest.mark.parametrize("shape", [(50_000, 7), (2500, 400), (90, 1200), (12, 40_000)])
+def test_each_route_reaches_rounding(shape, spread, l2):
+    rng = np.random.default_rng(1)
+    n, d = shape
+    X = (rng.standard_normal(shape) + 1) * np.logspace(-spread, spread, d)
+    y = X[:, d // 2] + rng.standard_normal(n)
+    centred = X - X.mean(axis=0)
+    u, s, vt = np.linalg.svd(centred, full_matrices=False)
+    gain = np.where(s > 1e-12 * s[0], s / (s**2 + n * l2 + 1e-300), 0)
+    coef = vt.T * gain @ u.T @ (y - y.mean())
+    result = gdfast.minimize(gdfast.LinearRisk(X, y, l2=l2))
+    assert np.linalg.norm(result.coef - coef) <= (1e-9 if spread else 1e-12) * np.linalg.norm(coef)
+    value = np.mean((centred @ coef + y.mean() - y) ** 2) + l2 * coef @ coef
+    assert result.fun == pytest.approx(value, rel=1e-11, abs=1e-22)
+
+
+def test_a_wide_fit_with_repeated_rows():
+    rng = np.random.default_rng(2)
+    X, y = np.tile(rng.standard_normal((40, 600)), (2, 1)), rng.standard_normal(80)
+    result = gdfast.minimize(gdfast.LinearRisk(X, y, fit_intercept=False))
+    np.testing.assert_allclose(result.coef, np.linalg.lstsq(X, y, rcond=1e-10)[0], atol=1e-12)

@@ -234,7 +234,7 @@ NOT_REPETITION = {
 @pytest.mark.filterwarnings("ignore:Maximum number of iteration")
 @parametrize_with_checks(
     [SGDRegressor(), SGDClassifier(), SGDClassifier("log_loss", learning_rate="optimal")],
-    expected_failed_checks=lambda _: NOT_REPETITION,
+    expected_failed_checks=lambda model: {} if repr(model) == "SGDClassifier()" else NOT_REPETITION,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

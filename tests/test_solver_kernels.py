@@ -62,3 +62,13 @@ def test_location_solves_its_equation():
     y = np.random.default_rng(0).standard_cauchy((9, N))
     centres = gdfast.location(y, gdfast.Huber(1.0), axis=1)
     np.testing.assert_allclose(np.clip(y - centres[:, None], -1, 1).mean(axis=1), 0, atol=1e-7)
+
+
+@pytest.mark.parametrize("layout", ["C", "F"])
+@pytest.mark.parametrize("shape", [(700, 331), (21, 203)], ids=["single", "by-rows"])
+def test_ridge_through_each_gram_matrix(shape, layout):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal(shape), rng.standard_normal(shape[0])
+    result = gdfast.minimize(gdfast.LinearRisk(LAYOUTS[layout](X), y, l2=0.1), method="newton")
+    assert abs(objective("squared", result.x, X, y, l2=0.1)[1]).max() < 1e-13
+    assert result.nfev <= 5

@@ -38,6 +38,7 @@ struct Request {
   double damping = 0;  // see LossBlock
   View shrink{};       // see LossBlock, with two factors for each output unless the loss is softmax
   bool flows = false;
+  bool arrived = false;  // the step led to x, so a row without curvature may have had some before
   bool single = false;  // dense Gram matrices may be summed in single precision, at twice the speed
 
   // A Risk fills in the rest.
@@ -56,7 +57,8 @@ struct Request {
 struct alignas(64) Sums {
   double weight = 0;
   double value = 0, bulk = 0, curved_size = 0, probe = 0;  // see LossSums
-  // The largest change that the step makes to a prediction with curvature: a maximum, not a sum.
+  // The largest change that the step makes to a prediction with curvature, or if it has `arrived`,
+  // with weight: a maximum, not a sum.
   double reach = 0;
   Vector gradient;
   Vector diagonal;  // of the Hessian

@@ -52,13 +52,15 @@ void add_featureless(const Layout& layout, Index k, const double* line, const Ro
     out[layout.size() - 1] += dot({line, line + rows}, {terms.lever, terms.lever + rows});
 }
 
-void measure_reach(const Request& request, const RowTerms& terms, Index rows, Sums& sums) {
+void measure_reach(const Request& request, const double* weight, const RowTerms& terms, Index rows,
+                   Sums& sums) {
   complete_change(request.layout, request.step.data(), terms.stepped, terms, rows);
   double reach = sums.reach;
   for (Index k = 0; k < request.layout.outputs; ++k) {
-    for (Index i = k * terms.stride; i < k * terms.stride + rows; ++i) {
-      const double change = std::abs(terms.stepped[i]);
-      if (change > reach && terms.curvature[i] > 0) reach = change;
+    const double* counts = request.arrived ? weight : terms.curvature + k * terms.stride;
+    for (Index i = 0; i < rows; ++i) {
+      const double change = std::abs(terms.stepped[k * terms.stride + i]);
+      if (change > reach && weight_of(counts, i) > 0) reach = change;
     }
   }
   sums.reach = reach;
@@ -190,7 +192,7 @@ void apply_loss(const Dataset& data, Index begin, Index rows, const Request& req
     add_featureless(layout, k, terms.slope + k * terms.stride, terms, rows, sums.gradient.data());
   }
   if (request.diagonal) add_featureless_diagonal(layout, terms, rows, sums);
-  if (!request.step.empty()) measure_reach(request, terms, rows, sums);
+  if (!request.step.empty()) measure_reach(request, weight, terms, rows, sums);
   if (!request.directions.empty()) apply_hessian(request, weight, terms, rows, sums);
   if (request.flows) add_flows(request, data.y + begin, terms, rows, sums);
 }

@@ -26,7 +26,8 @@ class GramModel final : public QuadraticModel {
     const Sums& sums = risk_.sum({.x = point.x,
                                   .gram = curved && !known ? kind : Gram::none,
                                   .step = step,
-                                  .damping = damping});
+                                  .damping = damping,
+                                  .arrived = true});
     reach = sums.reach;
     point.value = risk_.penalise(sums, point.x, point.gradient);
     excess = sums.value - sums.bulk;

@@ -2,6 +2,7 @@ target_sources(_core PRIVATE
   function.cpp
   gradient_descent.cpp
   hessian_sample.cpp
+  laggards.cpp
   local_judge.cpp
   preconditioner.cpp
   quasi_newton.cpp

@@ -149,10 +149,8 @@ bool orthonormalise(Span v, const std::vector<Vector>& basis, double error) {
 }
 
 HessianSample sample_krylov(Products& products, const Site& site, Index budget, View seed) {
-  Vector unit = site.length;
+  Vector unit = site.unit.empty() ? site.length : site.unit;
   const Index n = std::ssize(unit);
-  // The sizes of a function's many variables say little about its curvature.
-  if (!products.exact()) unit.assign(n, norm(unit) / std::sqrt(static_cast<double>(n)));
   Vector slope(n), start(n), direction(n);
   for (const Index j : site.free) {
     slope[j] = unit[j] * site.slope[j];

@@ -11,6 +11,7 @@ struct Site {
   Vector slope;             // the least subgradient
   Vector length;            // for each variable, a move that counts as large
   std::vector<Index> free;  // the variables that no bound or kink holds
+  Vector unit{};            // of each variable in a subspace; if empty, its length
 };
 
 // Eigenpairs in scaled variables: direction i is unit[j] * vectors[i][j].

@@ -5,6 +5,7 @@
 #include "runtime/random.hpp"
 #include "runtime/sentence.hpp"
 #include "solvers/descent/function.hpp"
+#include "solvers/descent/laggards.hpp"
 
 namespace gdfast {
 namespace {
@@ -113,6 +114,13 @@ Site LocalJudge::site_at(const Point& point) const {
     const bool held = slope == 0 && (at_kink || fixed || (at_bound && gradient != 0));
     if (!held) site.free.push_back(j);
   }
+  // The sizes of a function's many variables say little about its curvature, so they share a unit.
+  // But one that is far smaller, and also too steep to move that far, keeps its own.
+  const double common = norm(probe_length_) / std::sqrt(static_cast<double>(point.x.size()));
+  for (Index j = 0; j < std::ssize(point.x) && !risk_; ++j) {
+    const double room = steepest_[j] > 0 ? (start_value_ - point.value) / steepest_[j] : kInfinity;
+    site.unit.push_back(std::min(common, std::max(1e3 * probe_length_[j], room)));
+  }
   return site;
 }
 
@@ -143,15 +151,12 @@ double LocalJudge::extrapolate_decrease(const Point& point) const {
   return fall * ratio * ratio / (1 - ratio * ratio);
 }
 
-// Variables on a far larger scale than the rest have too little curvature to show beside them, but
-// their slopes give them away by having fallen far less. They get a survey of their own.
-LocalJudge::Distance LocalJudge::look_at_laggards(Site site, View seed, double descent) {
-  const double share = std::min(1e-3, 1e3 * max_abs(site.slope) / max_abs(steepest_));
-  const auto settled = [&](Index j) { return !(std::abs(site.slope[j]) > share * steepest_[j]); };
-  if (std::erase_if(site.free, settled) == 0 || site.free.empty()) return {0, 0};
-  const HessianSample sample = sample_hessian(objective_, site, 4, seed);
-  const Survey found = survey(objective_, site, sample, descent);
-  return {relative_size(found.step, step_length_), found.decrease};
+void LocalJudge::look_at_laggards(const Site& site) {
+  const Point& point = site.point;
+  const double fall = std::max(tolerable_decrease(point, false), 1e3 * rounding(point));
+  Laggards found = probe_laggards(objective_, site, steepest_, fall);
+  laggards_ = {relative_size(found.step, step_length_), found.decrease};
+  if (laggards_.decrease > fall) lagging_metric_ = std::move(found.inverse_curvature);
 }
 
 LocalJudge::Distance LocalJudge::look(const Point& point) {
@@ -177,8 +182,7 @@ LocalJudge::Distance LocalJudge::look(const Point& point) {
       survey_.shape = Shape::plateau;
     }
     laggards_ = {0, 0};
-    if (!risk_ && !sample.complete)
-      laggards_ = look_at_laggards(site, seed, start_value_ - point.value);
+    if (!risk_ && !sample.complete) look_at_laggards(site);
     surveyed_x_ = point.x;
     ++surveys_;
   }
@@ -209,13 +213,17 @@ double LocalJudge::step_tolerance() const {
   return std::max(risk_ ? std::sqrt(tol_) : tol_, 4 * kEpsilon);
 }
 
-// By what factor the slope is too large for a stationary point. While a run goes on, a value that
-// is mostly a constant does not count as the scale of the decrease.
-double LocalJudge::excess(Distance distance, const Point& point, bool final) const {
+// While a run goes on, a value that is mostly a constant does not count as the scale.
+double LocalJudge::tolerable_decrease(const Point& point, bool final) const {
   const double value = point.value + objective_.proximal.value(point.x);
   const double descent = std::max(0.0, start_value_ - value);
   const double size = final || risk_ ? std::abs(value) : std::min(std::abs(value), descent);
-  const double decrease = tol_ * size + (risk_ ? 0 : tol_ * tol_ * descent) + rounding(point);
+  return tol_ * size + (risk_ ? 0 : tol_ * tol_ * descent) + rounding(point);
+}
+
+// By what factor the slope is too large for a stationary point.
+double LocalJudge::excess(Distance distance, const Point& point, bool final) const {
+  const double decrease = tolerable_decrease(point, final);
   return std::max(distance.step / step_tolerance(),
                   distance.decrease > 0 ? std::sqrt(distance.decrease / decrease) : 0);
 }

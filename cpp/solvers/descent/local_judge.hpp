@@ -2,6 +2,8 @@
 // and no direction leads down. docs/functions.md gives the thresholds.
 #pragma once
 
+#include <utility>
+
 #include "solvers/descent/survey.hpp"
 #include "solvers/judge.hpp"
 
@@ -33,6 +35,9 @@ class LocalJudge final : public Judge {
   // The size of a move from the point that was last surveyed, beside each variable's own.
   double relative_step(View move) const;
 
+  // Once after a survey has found variables left far behind: Laggards::inverse_curvature.
+  Vector take_lagging_metric() { return std::exchange(lagging_metric_, {}); }
+
   // The latest survey, and how many there have been.
   const Survey& last_survey() const { return survey_; }
   Index surveys() const { return surveys_; }
@@ -53,8 +58,9 @@ class LocalJudge final : public Judge {
   Index budget(Index free, bool suspicious) const;
   std::optional<Distance> extrapolate(const Point& point) const;
   double extrapolate_decrease(const Point& point) const;
-  Distance look_at_laggards(Site site, View seed, double descent);
+  void look_at_laggards(const Site& site);
   Distance look(const Point& point);
+  double tolerable_decrease(const Point& point, bool final) const;
   double excess(Distance distance, const Point& point, bool final) const;
   double step_tolerance() const;
   double rounding_step() const;
@@ -77,7 +83,7 @@ class LocalJudge final : public Judge {
   Vector probe_length_, step_length_;
   Survey survey_;
   Distance laggards_{0, 0};
-  Vector surveyed_x_;
+  Vector lagging_metric_, surveyed_x_;
   Index surveys_ = 0;
 };
 

@@ -68,6 +68,7 @@ class QuasiNewton {
     double failed_at = kInfinity;
     while (true) {
       if (auto verdict = consult()) return *verdict;
+      speed_up_laggards();
       if (!run_.may_continue()) return conclude(Effort::none);
       if (step(model_.direct(point_, direction_), trials())) continue;
       if (sharpen_gradient()) continue;
@@ -77,6 +78,7 @@ class QuasiNewton {
       failed_at = point_.value;
       Verdict verdict = conclude(++failures > 2 ? Effort::everything : Effort::line_search);
       if (verdict.status != Status::stalled) return verdict;
+      if (speed_up_laggards() && failures <= 2) continue;
       if (failures > 2) {
         verdict.message += risk_ ? " The line search made no more progress." : kLineSearchAdvice;
         return verdict;
@@ -117,6 +119,12 @@ class QuasiNewton {
     function_->order = 2;
     objective_.update(point_);
     return true;
+  }
+
+  bool speed_up_laggards() {
+    const Vector metric = local_ ? local_->take_lagging_metric() : Vector();
+    if (!metric.empty()) model_.widen(metric);
+    return !metric.empty();
   }
 
   bool adopt_survey() {

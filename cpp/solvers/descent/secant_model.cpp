@@ -21,6 +21,13 @@ void SecantModel::restart(Vector diagonal) {
   advantage_ = 0;
 }
 
+void SecantModel::widen(View least) {
+  Vector diagonal(least.size());
+  for (Index j = 0; j < std::ssize(least); ++j)
+    diagonal[j] = std::max(factor() * shape()[j], least[j]);
+  restart(std::move(diagonal));
+}
+
 void SecantModel::learn(const Point& from, const Point& to) {
   if (memory_.add(from, to)) rescale();
 }

@@ -11,6 +11,8 @@ class SecantModel {
 
   // Forgets everything, and starts from this diagonal of the inverse Hessian.
   void restart(Vector diagonal);
+  // Restarts from the present diagonal, raised to `least`.
+  void widen(View least);
   void learn(const Point& from, const Point& to);
   // Conjugate pairs that span the free variables make the model exact.
   void adopt(const std::vector<SecantMemory::Pair>& pairs);

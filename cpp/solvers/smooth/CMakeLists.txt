@@ -1,4 +1,5 @@
 target_sources(_core PRIVATE
+  active_sets.cpp
   cholesky_metric.cpp
   conjugate_gradients.cpp
   curvature.cpp

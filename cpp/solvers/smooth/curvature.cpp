@@ -134,7 +134,9 @@ void Curvature::review(double decrement, double target) {
   const Index span = (steps + 1) / 2;
   const double rate = std::log(decrements_[steps - span] / decrement) / span;
   const bool slow = !(rate * price > std::log(decrement / target));
-  if ((slow && steps >= price / 4) || steps >= 3 * price) next_stage();
+  // On a quadratic the early rate is a better guide.
+  if ((slow && steps >= price / (risk_.loss.traits.quadratic ? 10 : 4)) || steps >= 3 * price)
+    next_stage();
 }
 
 void Curvature::next_stage() {

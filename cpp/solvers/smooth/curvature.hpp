@@ -33,6 +33,9 @@ class Curvature {
   // the loss's, or infinity if that is unknown.
   void stepped(double length, double reach);
 
+  // Makes the model due.
+  void outdate() { stale_ = true; }
+
   // Moves to a better stage if the decrements so far predict that it reaches `target` sooner.
   void review(double decrement, double target);
 

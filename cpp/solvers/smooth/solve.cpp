@@ -8,6 +8,7 @@
 #include "solvers/judge.hpp"
 #include "solvers/line_search.hpp"
 #include "solvers/secant_memory.hpp"
+#include "solvers/smooth/active_sets.hpp"
 #include "solvers/smooth/conjugate_gradients.hpp"
 #include "solvers/smooth/curvature.hpp"
 #include "solvers/smooth/flat_directions.hpp"
@@ -113,6 +114,7 @@ class Solver {
     if (auto verdict = try_to_end(modelled)) return verdict;
     if (!run_.may_continue()) return verdict_here();
     if (modelled && lands_on_minimum()) return verdict_on_gap(0, run_.settings.tol, false);
+    if (blocked_ && leap()) return std::nullopt;
     if (!step()) return get_unstuck();
     curvature_.review(decrement_, std::max(to_rounding_ ? 0 : bound_.target(), bound_.noise()));
     return std::nullopt;
@@ -230,6 +232,7 @@ class Solver {
       // The first trial is nearly always accepted, so it gathers the next model.
       Request request = trials++ == 0 ? curvature_.request(trial.x) : Request{.x = trial.x};
       if (watch_reach) request.step = direction_;
+      request.arrived = true;
       evaluate(trial, request);
     };
     // Newton's step falls short on an exponential tail, where the slope keeps 1/e of its size.
@@ -238,6 +241,7 @@ class Solver {
         .flatness = curvature_.is_hessian() && memory_.pairs().empty() ? 0.3 : 0.9,
         .noise = 64 * kEpsilon * point_.value + std::sqrt(noise * bound_.scale()) + noise};
     const double length = search_line(evaluate_trial, point_, direction_, search, trial_);
+    blocked_ = length < 0.25 && curvature_.model() == Model::exact && has_flat_zone(traits_);
     if (length == 0) return fresh_sums_ = false;
 
     const bool progress =
@@ -249,6 +253,18 @@ class Solver {
     bound_.stepped(watch_reach ? risk_.last_sums().reach * length : kInfinity, length);
     run_.advance(point_.x, point_.value);
     return idle_steps_ < kPatience * (curvature_.is_hessian() ? 1 : 4);
+  }
+
+  bool leap() {
+    blocked_ = false;
+    if (failed_leaps_ >= 3) return false;
+    if (!leap_by_active_sets(risk_, point_, trial_)) return ++failed_leaps_, false;
+    std::swap(point_, trial_);
+    memory_.clear();
+    curvature_.outdate();
+    bound_.stepped(kInfinity, 1);
+    run_.advance(point_.x, point_.value);
+    return blocked_ = fresh_sums_ = true;
   }
 
   std::optional<Verdict> get_unstuck() {
@@ -357,7 +373,8 @@ class Solver {
   bool verifying_ = false;  // no model gives a bound, so conjugate gradients must
   bool settled_ = false;    // they have
 
-  Index idle_steps_ = 0, attempts_ = 0;
+  bool blocked_ = false;  // by rows that had no curvature
+  Index failed_leaps_ = 0, idle_steps_ = 0, attempts_ = 0;
 };
 
 }  // namespace

@@ -1,0 +1,23 @@
+#include "solvers/smooth/active_sets.hpp"
+
+#include "kernels/vectors.hpp"
+#include "solvers/smooth/metric.hpp"
+
+namespace gdfast {
+
+bool leap_by_active_sets(Risk& risk, const Point& from, Point& to) {
+  // On separable classes, leaps that succeed mostly take two to five steps.
+  constexpr int kMostSteps = 10;
+  to = from;
+  for (int steps = 0;; ++steps) {
+    const Request request = metric_request(to.x, Gram::pooled);
+    const Sums& sums = risk.sum(request);
+    to.value = risk.penalise(sums, to.x, to.gradient);
+    if (to.value < from.value * (1 - 1e-12)) return true;
+    if (steps == kMostSteps || !std::isfinite(to.value)) return false;
+    cholesky_metric(risk, request, sums, true)->apply(to.gradient);
+    add_scaled(to.x, -1, to.gradient);
+  }
+}
+
+}  // namespace gdfast
