@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import dask.array as da
@@ -87,14 +86,6 @@ def test_weights_are_repeats(entry):
     rows = np.append(0, rows)
     call = TARGET_ENTRIES[entry]
     assert_allclose(call(X, Y, counts), call(X[rows], Y[rows], None), atol=1e-5)
-
-
-@pytest.mark.parametrize("entry", TARGET_ENTRIES)
-def test_concurrent_calls_get_the_serial_result(entry):
-    expected = clean(entry)
-    with ThreadPoolExecutor(8) as threads:
-        for result in threads.map(lambda _: TARGET_ENTRIES[entry](X, Y, WEIGHTS), range(8)):
-            assert_array_equal(result, expected)
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

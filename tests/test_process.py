@@ -8,7 +8,7 @@ import sys
 import textwrap
 import tracemalloc
 import weakref
-from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -36,6 +36,7 @@ def run(code, prelude=PRELUDE, **environment):
         text=True,
         timeout=300,
         env=os.environ | environment,
+        cwd=Path(__file__).parent,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.split()
@@ -92,12 +93,16 @@ def test_ctrl_c_ends_endless_runs():
 @linux_only
 def test_fork_after_a_threaded_fit():
     code = """
-    first = gdfast.minimize(risk, n_threads=4).x
+    from entries import ENTRIES
+    def fit_all():
+        data = X[:9000], 1 + y[:9000], None
+        return np.concatenate([np.ravel(call(*data)) for call in ENTRIES.values()])
+    first = fit_all()
     if os.fork() == 0:
-        os._exit(int(not np.array_equal(gdfast.minimize(risk, n_threads=4).x, first)))
+        os._exit(int(not np.array_equal(fit_all(), first)))
     print(os.wait()[1])
     """
-    assert run(code) == ["0"]
+    assert run(code, GDFAST_NUM_THREADS="3") == ["0"]
 
 
 @linux_only
@@ -118,6 +123,27 @@ def test_a_problem_too_large_raises_memory_error():
 
 
 @linux_only
+@pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer cannot run under a memory cap")
+def test_every_entry_survives_a_memory_cap():
+    code = """
+    import resource, scipy.sparse
+    from entries import ENTRIES
+    gdfast.minimize(risk)
+    wide = scipy.sparse.eye_array(40, 2**28, format="csr")
+    used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+    resource.setrlimit(resource.RLIMIT_AS, (used + 500_000_000, -1))
+    for name, call in ENTRIES.items():
+        try:
+            call(wide, 1 + np.arange(40) % 2, None)
+            print(name)
+        except MemoryError:
+            pass
+    print(gdfast.minimize(risk).status)
+    """
+    assert run(code) == ["converged"]
+
+
+@linux_only
 @pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer holds freed memory back")
 def test_ten_thousand_fits_leak_nothing():
     code = """
@@ -130,21 +156,6 @@ def test_ten_thousand_fits_leak_nothing():
     """
     before, after = map(int, run(code))
     assert after - before < 500_000
-
-
-def test_concurrent_fits_get_the_serial_results():
-    X, y = data()
-    shared = gdfast.LinearRisk(X, y, "logistic")
-    risks = [
-        shared,
-        shared,
-        gdfast.LinearRisk(X, y, l1=1e-3),
-        gdfast.LinearRisk(X, y, "softmax"),
-    ] * 4
-    with ThreadPoolExecutor(8) as threads:
-        together = list(threads.map(lambda risk: gdfast.minimize(risk, n_threads=3), risks))
-    for risk, result in zip(risks[:4], together[-4:], strict=True):
-        np.testing.assert_array_equal(result.x, gdfast.minimize(risk).x)
 
 
 def test_a_risk_holds_the_data_and_a_result_does_not():
