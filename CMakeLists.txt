@@ -25,6 +25,7 @@ endif()
 
 pybind11_add_module(_core
   src/module.cpp
+  src/algebra.cpp
   src/coordinate.cpp
   src/descent.cpp
   src/nonsmooth.cpp

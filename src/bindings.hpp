@@ -29,6 +29,7 @@ inline std::shared_ptr<py::object> hold(py::object object) {
 Matrix matrix_view(const py::object& X);
 
 void bind_runtime(py::module_ module);
+void bind_algebra(py::module_ module);
 void bind_risk(py::module_ module);
 void bind_solvers(py::module_ module);
 void bind_coordinate(py::module_ module);

@@ -3,6 +3,7 @@
 PYBIND11_MODULE(_core, module) {
   using namespace gdfast;
   bind_runtime(module);
+  bind_algebra(module);
   bind_risk(module);
   bind_solvers(module);
   bind_coordinate(module.def_submodule("coordinate"));

@@ -1,7 +1,6 @@
 // Views of the user's arrays, and risks over them. Nothing here trusts a shape or an index.
 #include "objectives/risk.hpp"
 
-#include "algebra/scores.hpp"
 #include "bindings.hpp"
 #include "kernels/products.hpp"
 #include "objectives/duality.hpp"
@@ -136,18 +135,6 @@ double checked_duality_gap(Risk& risk, Vector x) {
   return duality_gap(risk, x);
 }
 
-Array scores(const py::object& X, const Array& coef, const Vector& intercept) {
-  const Matrix view = matrix_view(X);
-  require(coef.size() == view.cols * std::ssize(intercept), "coef does not match X");
-  Array result({std::ssize(intercept), view.rows});
-  double* out = result.mutable_data();
-  {
-    const py::gil_scoped_release release;
-    compute_scores(view, coef.data(), view.cols, intercept, {}, out);
-  }
-  return result;
-}
-
 }  // namespace
 
 Matrix matrix_view(const py::object& X) {
@@ -167,7 +154,6 @@ void bind_risk(py::module_ module) {
       .def_readonly("max_curvature", &LossTraits::max_curvature);
   py::class_<Loss>(module, "Loss").def(py::init(&make_loss)).def_readonly("traits", &Loss::traits);
 
-  module.def("scores", scores);
   module.def("duality_gap", checked_duality_gap, ReleaseGil());
   module.def("is_canonical", [](const py::tuple& parts) {
     bool canonical = true;

@@ -5,16 +5,21 @@
 
 namespace gdfast {
 
-bool upper_cholesky(double* matrix, Index n, Index stride) {
+namespace {
+
+// With `inverting`, an identity matrix stands to the right of the padded one, and becomes inv(R').
+bool eliminate(double* matrix, Index n, Index stride, bool inverting) {
   // A panel's strip of one tile's width stays in the first cache, and the whole in the second.
   constexpr Index kBlock = 8, kPanel = 64, kTaskColumns = 96;
   const auto update = kernels<CholeskyKernels>().update;
   const Index padded = round_up(n, kBlock);
-  const auto row = [&](Index i, Index from) { return Span(matrix + i * stride + from, n - from); };
   for (Index top = 0; top < n; top += kPanel) {
-    const Index bottom = std::min(top + kPanel, padded);
+    const Index bottom = std::min(top + kPanel, padded), right = padded + (inverting ? bottom : 0);
+    const auto row = [&](Index i, Index from) {
+      return Span(matrix + i * stride + from, (inverting ? right : n) - from);
+    };
     for (Index block = top; block < bottom; block += kBlock) {
-      update(matrix, stride, {top, block}, {block, block + kBlock}, {block, padded});
+      update(matrix, stride, {top, block}, {block, block + kBlock}, {block, right});
       for (Index i = block; i < std::min(block + kBlock, n); ++i) {
         for (Index k = block; k < i; ++k) add_scaled(row(i, i), -row(k, i)[0], row(k, i));
         if (!(row(i, i)[0] > 0)) return false;
@@ -22,10 +27,37 @@ bool upper_cholesky(double* matrix, Index n, Index stride) {
       }
     }
     // The longest columns go first.
-    parallel_ranges(padded - bottom, kTaskColumns, [&](Index begin, Index end) {
-      update(matrix, stride, {top, bottom}, {bottom, padded}, {padded - end, padded - begin});
+    parallel_ranges(right - bottom, kTaskColumns, [&](Index begin, Index end) {
+      update(matrix, stride, {top, bottom}, {bottom, padded}, {right - end, right - begin});
     });
   }
+  return true;
+}
+
+}  // namespace
+
+bool upper_cholesky(double* matrix, Index n, Index stride) {
+  return eliminate(matrix, n, stride, false);
+}
+
+bool inverse_cholesky(View matrix, View diagonal, Span inverse) {
+  const Index n = std::ssize(diagonal), padded = round_up(n, 8), stride = 2 * padded + 8;
+  Buffer buffer;
+  double* work = buffer.reserve(padded * stride);
+  parallel_ranges(padded, 64, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      double* row = work + i * stride;
+      std::fill_n(row, stride, 0.0);
+      if (i >= n) continue;
+      std::copy_n(&matrix[i * n + i], n - i, row + i);
+      row[i] = diagonal[i];
+      row[padded + i] = 1;
+    }
+  });
+  if (!eliminate(work, n, stride, true)) return false;
+  parallel_ranges(n, 64, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) std::copy_n(work + i * stride + padded, n, &inverse[i * n]);
+  });
   return true;
 }
 

@@ -14,6 +14,10 @@ namespace gdfast {
 // positive definite.
 bool upper_cholesky(double* matrix, Index n, Index stride);
 
+// Writes inv(L), where L L' is a symmetric matrix with its diagonal replaced. False unless that is
+// positive definite.
+bool inverse_cholesky(View matrix, View diagonal, Span inverse);
+
 // x <- inv(R) x and x <- inv(R') x, for the leading x.size() rows and columns of R.
 void solve_upper(const double* factor, Index stride, Span x);
 void solve_upper_transposed(const double* factor, Index stride, Span x);

@@ -9,6 +9,7 @@ from gdfast._arrays import Floats, Matrix, as_matrix, core_view
 from gdfast._losses import Squared
 from gdfast._risk import Risk
 from gdfast._rows import MemoryRows
+from gdfast._runtime import interruptibly
 
 # Tiles of products stay in cache. Sparse rows jump about in the table, so they get a strip of it.
 _TILE_SIZE = 1 << 17
@@ -69,16 +70,13 @@ class CentredRows:
             raise
 
     def kernel(self) -> Floats:
-        """Return X X', scaled by the roots of the weights; only the lower triangle is set."""
-        from scipy.linalg.blas import dsyrk
-
-        kernel: Floats
+        """Return X X', scaled by the roots of the weights."""
+        X = self.rows.by_rows().X
+        kernel = _core.row_gram(core_view(X), self.mean)
         if self.rows.sparse:
-            X = self.X.astype(float)
-            shift = X @ self.mean - np.sum(self.mean**2) / 2
-            kernel = (X @ X.T).toarray(order="F") - shift - shift[:, np.newaxis]
-        else:
-            kernel = dsyrk(1.0, np.subtract(self.X, self.mean, order="C").T, trans=1, lower=True)
+            shift = _product(self.mean[np.newaxis], X) - np.sum(self.mean**2) / 2
+            kernel -= shift
+            kernel -= shift.T
         if self.rows.weight is not None:
             kernel *= np.outer(np.sqrt(self.weight), np.sqrt(self.weight))
         return kernel
@@ -95,8 +93,6 @@ class CentredRows:
 
     def tiles(self, table: Floats) -> Iterator[tuple[slice, slice, Floats]]:
         """Yield rows of X, rows of the table, and that part of table X'. X is dense or CSR."""
-        from scipy.linalg.blas import dgemm
-
         table, shift = np.ascontiguousarray(table), -np.einsum("ij,j->i", table, self.mean)
         height = _SPARSE_ROWS if self.rows.sparse else max(_TILE_SIZE // len(table), 1024)
         for rows in (slice(i, i + height) for i in range(0, self.rows.n_samples, height)):
@@ -106,13 +102,12 @@ class CentredRows:
                     some = slice(j, j + _SPARSE_COLUMNS)
                     yield rows, some, _core.scores(X, table[some], shift[some])
             else:
-                tile = dgemm(1.0, self.X[rows].T, table.T, trans_a=True).T
+                tile = table @ self.X[rows].T
                 tile += shift[:, np.newaxis]
                 yield rows, slice(None), tile
 
     def singular_values(self) -> Floats:
         """Return them in falling order, each to about 1e-8 of the largest."""
-        from scipy.linalg.lapack import dsyevd
-
-        squares = dsyevd(self.gram if self.tall else self.kernel(), compute_v=False, lower=True)[0]
+        matrix = self.gram if self.tall else self.kernel()
+        squares = interruptibly(4 * len(matrix) ** 3, np.linalg.eigvalsh, matrix)
         return np.asarray(squares[::-1].clip(0) ** 0.5)

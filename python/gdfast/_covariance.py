@@ -25,9 +25,12 @@ from gdfast._result import Result
 from gdfast._risk import Risk
 from gdfast._row_jobs import collect
 from gdfast._rows import MemoryRows
+from gdfast._runtime import interruptibly
 
 # An eigenvalue of the information, scaled to a unit diagonal, is rounding below this.
 _NEGLIGIBLE = 1e-13
+# Beyond this width, finding which few coefficients fewer rows determine is not worth the minutes.
+_WIDEST = 4096
 
 
 class Covariance(NamedTuple):
@@ -129,15 +132,23 @@ def covariance(risk: Risk, result: Result, counts: bool) -> Covariance:
         raise UnavailableError(f"the {risk.loss.name} loss is not smooth")
     if not result.success:
         raise UnavailableError(f"the fit did not converge ({result.status})")
+    if isinstance(risk._rows, MemoryRows) and risk._width > max(risk._rows.n_samples, _WIDEST):
+        raise UnavailableError("there are more features than rows")
     loss, d = _loss_at_its_scale(risk.loss, result.scale), risk.n_features
     centre = risk._rows.source().typical_row() if risk.fit_intercept and d else np.zeros(d)
     centre = centre if len(centre) else np.zeros(d)
     model = replace(result._fitted, feature_names=None)
     parts = collect(risk._rows, partial(_part_sums, loss=loss, model=model, centre=centre))
     sums = {name: sum(part[name] for part in parts) for name in parts[0]}
+    work = 10 * risk.n_parameters**3
+    return interruptibly(work, _from_sums, risk, loss, result, sums, centre, counts)
 
+
+def _from_sums(
+    risk: Risk, loss: Loss, result: Result, sums: dict[str, Any], centre: Floats, counts: bool
+) -> Covariance:
     # Sums are in centred parameters with an intercept; for softmax, take contrasts of the classes.
-    free: Any = np.eye(d + 1)[:, : risk._width]
+    free: Any = np.eye(risk.n_features + 1)[:, : risk._width]
     to_user: Any = np.eye(risk._width)
     if risk.fit_intercept:
         to_user[-1, :-1] = -centre

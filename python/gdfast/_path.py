@@ -24,7 +24,7 @@ from gdfast._problem import Options
 from gdfast._result import ConvergenceWarning
 from gdfast._risk import LinearRisk, Risk
 from gdfast._rows import MemoryRows
-from gdfast._runtime import thread_limit
+from gdfast._runtime import interruptibly, thread_limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,8 @@ def _dealt_folds(rows: MemoryRows, count: int) -> list[tuple[Indices, Indices]]:
 
 def _as_folds(cv: Any, rows: MemoryRows) -> list[tuple[Any, Any]]:
     if isinstance(cv, Integral | float | str):
-        return _dealt_folds(rows, check_integer("cv", cv, 2))
+        count = check_integer("cv", cv, 2)
+        return interruptibly(1000 * rows.n_samples, _dealt_folds, rows, count)
     folds = list(cv.split(rows.X, rows.y[0]) if hasattr(cv, "split") else cv)
     if not folds or any(len(fold) != 2 for fold in folds):
         raise ValueError("cv must be a number of folds, a splitter, or (train, test) pairs")

@@ -2,17 +2,21 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from gdfast import _core
 from gdfast._checks import check_integer
 
 # A pass has at most this many lanes.
 _MAX_THREADS = 64
+# Some tens of milliseconds of linear algebra.
+_BRIEF_WORK = 1e9
+
+T = TypeVar("T")
 
 
 def _available_threads() -> int:
@@ -37,6 +41,21 @@ def thread_limit(n_threads: int | None) -> Iterator[None]:
         yield
     finally:
         _core.set_local_threads(previous)
+
+
+def interruptibly(work: float, function: Callable[..., T], *args: Any) -> T:
+    """Call a function that spends about `work` multiply-adds in NumPy, which is deaf to Ctrl-C.
+
+    A long call runs on another thread, and is left to finish there if this one is interrupted.
+    """
+    if work < _BRIEF_WORK:
+        return function(*args)
+    from concurrent.futures import ThreadPoolExecutor
+
+    thread = ThreadPoolExecutor(1)
+    future = thread.submit(function, *args)
+    thread.shutdown(wait=False)
+    return future.result()
 
 
 def show_config() -> dict[str, str | int]:

@@ -1,8 +1,7 @@
 """Leave-one-out residuals of ridge regression, for many penalties from one decomposition.
 
 A row's residual in the fit without it is r / (1 - h), where r is its residual in the fit with it
-and h its leverage. Products go through SciPy's BLAS alone: the idle threads of NumPy's would spin
-against it.
+and h its leverage.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,25 +9,36 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import blas, lapack
 
+from gdfast import _core
 from gdfast._arrays import Floats
 from gdfast._centred import CentredRows
 from gdfast._rows import MemoryRows
+from gdfast._runtime import interruptibly
 
 # Takes the number of a penalty for each target, and returns their coefficients.
 _Coefficients: TypeAlias = Callable[[NDArray[np.intp]], Floats]
 
 # Measured at sizes from 100 to 2,000: an eigendecomposition takes as long as this many inverse
 # Cholesky factors, and one of those as long as size^3 times the next number of multiply-adds.
-_EIGEN_COST, _CHOLESKY_COST = 12, 1.0
+_EIGEN_COST, _CHOLESKY_COST = 20, 0.6
 # A multiply-add with a sparse matrix, in dense ones.
 _SPARSE_COST = 10
 
 
-def _check_definite(failed: int, alpha: float) -> None:
-    if failed:
+def _inverse_root(matrix: Floats, alpha: float) -> Floats:
+    """Return inv(L), where L L' = matrix + alpha I."""
+    # The share of the diagonal covers rounding, which could make the matrix indefinite.
+    diagonal = matrix.diagonal() * (1 + 4 * len(matrix) * np.finfo(float).eps)
+    root = _core.inverse_root(matrix, diagonal + alpha)
+    if root is None:
         raise ValueError(f"alpha={alpha} is lost in the rounding of X's squares; rescale X")
+    return root
+
+
+def _orthogonal_basis(root: Floats) -> tuple[Floats, Floats]:
+    spectrum, rotation = np.linalg.eigh(root @ root.T)
+    return spectrum, root.T @ rotation
 
 
 def _inverses(
@@ -36,38 +46,31 @@ def _inverses(
 ) -> Iterator[tuple[slice, Floats, Floats]]:
     """Yield some of the penalties a, then V and a row s for each: inv(matrix + a I) = V diag(s) V'.
 
-    Only the lower triangle is read. Each V costs its user `cost_of_use` multiply-adds.
+    Each V costs its user `cost_of_use` multiply-adds.
     """
     size = len(matrix)
-    # The share of the diagonal covers rounding, which could make the matrix indefinite.
-    diagonal = matrix.diagonal() * (1 + 4 * size * np.finfo(float).eps)
-
-    def shifted(alpha: float) -> Floats:
-        copy = np.array(matrix, order="F")
-        np.fill_diagonal(copy, diagonal + alpha)
-        return copy
-
     each = _CHOLESKY_COST * size**3
     if size > 32 and len(alphas) * (each + cost_of_use) < _EIGEN_COST * each + cost_of_use:
         for k, alpha in enumerate(alphas):
-            factor, failed = lapack.dpotrf(shifted(alpha), lower=True, overwrite_a=True)
-            _check_definite(failed, alpha)
-            inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-            yield slice(k, k + 1), inverse.T, np.ones((1, size))
+            yield slice(k, k + 1), _inverse_root(matrix, alpha).T, np.ones((1, size))
         return
     # Whitening by the weakest problem makes the result independent of the columns' scales:
     # V'(matrix + least I)V = I, and V'V = diag(spectrum).
     least = alphas.min()
-    spectrum, basis, failed = lapack.dsygvd(np.eye(size), shifted(least))
-    _check_definite(failed, least)
+    root = _inverse_root(matrix, least)
+    spectrum, basis = interruptibly(_EIGEN_COST * each, _orthogonal_basis, root)
     yield slice(None), basis, 1 / (1 + (alphas[:, np.newaxis] - least) * spectrum)
+
+
+def _weighted_sums(weights: Floats, lines: Floats) -> Floats:
+    """Return `weights @ lines`, but not by BLAS, whose idle threads would slow the next factor."""
+    return _core.scores(lines.T, np.ascontiguousarray(weights), np.zeros(len(weights)))
 
 
 def _solutions(right: Floats, basis: Floats, shrink: Floats) -> Floats:
     """Return `right` times each inverse, as (penalties, targets, size)."""
     scaled = shrink[:, np.newaxis] * np.einsum("ti,ij->tj", right, basis)
-    flat = blas.dgemm(1.0, scaled.reshape(-1, len(basis)), basis.T)
-    return np.asarray(flat.reshape(scaled.shape))
+    return _weighted_sums(scaled.reshape(-1, len(basis)), basis.T).reshape(scaled.shape)
 
 
 def _through_columns(data: CentredRows, alphas: Floats) -> tuple[Floats, _Coefficients]:
@@ -79,7 +82,7 @@ def _through_columns(data: CentredRows, alphas: Floats) -> tuple[Floats, _Coeffi
         coef[some] = _solutions(moments, basis, shrink)
         for rows, part, tile in data.tiles(basis.T):
             tile *= tile
-            leverage[some, rows] += blas.dgemm(1.0, tile.T, shrink[:, part].T).T
+            leverage[some, rows] += _weighted_sums(shrink[:, part], tile)
     residuals = data.times(coef.reshape(-1, len(gram))).reshape(len(alphas), *data.y.shape)
     residuals -= data.y
     leverage *= data.weight
@@ -93,12 +96,12 @@ def _through_rows(data: CentredRows, alphas: Floats) -> tuple[Floats, _Coefficie
     root, kernel = np.sqrt(data.weight), data.kernel()
     # Centring leaves K singular along `constant`. That direction is lifted, then taken out again.
     constant, lift = root * np.sqrt(data.intercept_leverage), kernel.trace() / len(kernel)
-    kernel += np.outer(lift * constant, constant).T
+    kernel += np.outer(lift * constant, constant)
     dual = np.empty((len(alphas), *data.y.shape))
     diagonal = -np.outer(1 / (lift + alphas), constant**2)
     for some, basis, shrink in _inverses(kernel, alphas, 0):
         dual[some] = _solutions(data.y * root, basis, shrink)
-        diagonal[some] += blas.dgemm(1.0, shrink, np.square(basis).T)
+        diagonal[some] += _weighted_sums(shrink, np.square(basis).T)
     residuals = dual / (diagonal * np.where(root > 0, root, 1.0))[:, np.newaxis]
     dual *= root
     return residuals, lambda chosen: data.times_transposed(dual[chosen, np.arange(len(chosen))])
