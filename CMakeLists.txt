@@ -70,6 +70,7 @@ gdfast_add_kernels(
   cpp/kernels/cholesky_tiles.cpp
   cpp/kernels/dense_gram.cpp
   cpp/kernels/dense_products.cpp
+  cpp/kernels/narrow_gram.cpp
   cpp/kernels/row_losses.cpp
   cpp/kernels/vectors.cpp)
 

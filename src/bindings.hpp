@@ -10,7 +10,8 @@ namespace py = pybind11;
 
 namespace gdfast {
 
-using Array = py::array_t<double, py::array::c_style | py::array::forcecast>;
+inline constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+using Array = py::array_t<double, py::array::c_style | py::array::forcecast | kAligned>;
 using ReleaseGil = py::call_guard<py::gil_scoped_release>;
 
 inline void require(bool condition, const char* message) {

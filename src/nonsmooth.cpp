@@ -28,7 +28,7 @@ Outcome checked(Risk& risk, Vector x0, const Settings& settings) {
 using Strided = py::array_t<double, 0>;
 
 Table table_of(const Strided& array) {
-  require(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_, "the values must be aligned");
+  require(array.flags() & kAligned, "the values must be aligned");
   return {array.data(), array.strides(0) / 8, array.strides(1) / 8};
 }
 

@@ -102,11 +102,17 @@ void set_proximal(Objective& objective, Vector l1, Vector lower, Vector upper) {
   objective.proximal = {std::move(l1), std::move(lower), std::move(upper)};
 }
 
-std::pair<double, Vector> evaluate(Objective& objective, const Vector& x, bool with_gradient) {
-  require(std::ssize(x) == objective.size(), "wrong number of parameters");
-  Vector gradient(with_gradient ? x.size() : 0);
-  const double value = objective.evaluate(x, gradient) + objective.proximal.value(x);
-  return {value, std::move(gradient)};
+std::pair<double, Array> evaluate(Objective& objective, const Array& point, bool with_gradient) {
+  require(point.size() == objective.size(), "wrong number of parameters");
+  Array result(with_gradient ? point.size() : 0);
+  const View x(point.data(), point.size());
+  const Span gradient(result.mutable_data(), result.size());
+  double value = 0;
+  {
+    const py::gil_scoped_release release;
+    value = objective.evaluate(x, gradient) + objective.proximal.value(x);
+  }
+  return {value, std::move(result)};
 }
 
 Vector exact_hessian_products(Risk& risk, const Vector& x, const Vector& directions) {
@@ -167,7 +173,7 @@ void bind_risk(py::module_ module) {
 
   py::classh<Objective>(module, "Objective")
       .def("set_proximal", set_proximal)
-      .def("evaluate", evaluate, ReleaseGil());
+      .def("evaluate", evaluate);
   py::classh<Risk, Objective>(module, "Risk")
       .def(py::init(&make_risk))
       .def("centred_hessian", centred_hessian, ReleaseGil())

@@ -210,3 +210,26 @@ def test_slower_methods_are_judged_truly(method):
     excess = result.fun / gdfast.minimize(risk).fun - 1
     assert excess <= 1e-3
     assert result.gap == pytest.approx(excess, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("loss", "penalty"),
+    [("softmax", "l2"), ("squared", "l1"), ("hinge", "l2"), (gdfast.JointHuber(), "l2")],
+)
+@pytest.mark.parametrize("layout", [sp.csr_array, sp.csc_array])
+def test_empty_columns_change_nothing(layout, loss, penalty):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((90, 6))
+    y = np.digitize(X[:, 0] + rng.standard_normal(90), [0] if loss == "hinge" else [-1, 1])
+    places, strengths = (
+        np.sort(rng.choice(50_000, 6, replace=False)),
+        rng.uniform(0.01, 0.1, 50_000),
+    )
+    spread = layout(sp.csr_array(X) @ sp.eye_array(50_000, format="csr")[places])
+    risk = gdfast.LinearRisk(spread, y, loss, **{penalty: strengths})
+    wide = gdfast.minimize(risk)
+    dense = gdfast.minimize(gdfast.LinearRisk(X, y, loss, **{penalty: strengths[places]}))
+    np.testing.assert_allclose(wide.coef[..., places], dense.coef, atol=1e-6)
+    np.testing.assert_allclose(wide.decision_function(spread), dense.decision_function(X), 0, 1e-6)
+    assert risk.value(wide.x) == pytest.approx(dense.fun)
+    assert np.count_nonzero(wide.coef) == np.count_nonzero(dense.coef)

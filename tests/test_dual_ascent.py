@@ -49,7 +49,7 @@ def test_reaches_the_optimum_with_weights_offsets_and_penalties(name, seed):
 
 @pytest.mark.parametrize("name", ["logistic", "hinge", "softmax"])
 def test_is_the_default_on_text_with_the_same_bits_for_any_threads_and_indices(name):
-    X, y, _ = documents(name, n=2000)
+    X, y, _ = documents(name, n=900, d=1500)
     wide = sp.csr_array((X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)), X.shape)
     one, many = (
         gdfast.minimize(gdfast.LinearRisk(data, y, name, l2=1e-3), n_threads=count)
@@ -85,7 +85,7 @@ def test_hands_over_when_ill_conditioned(name, stretch):
     X = sp.csr_array(X * stretch ** rng.random(310) * np.sqrt(stretch))
     risk = gdfast.LinearRisk(X, y, name, l2=1e-4)
     seen = []
-    result = gdfast.minimize(risk, history=True, callback=seen.append)
+    result = gdfast.minimize(risk, method="dual_ascent", history=True, callback=seen.append)
     assert "took over" in result.message
     assert result.fun <= rival(name, risk).fun * (1 + 1e-6)
     assert len(result.history) == result.nit + 1 == len(seen) + 1

@@ -77,7 +77,10 @@ def test_nearly_collinear_columns_are_resolved(gap):
     X = np.column_stack([a, a + gap * b])
     exact = np.column_stack([a, (X[:, 1] - a) / gap, np.ones(500)])
     best = np.linalg.lstsq(exact, b + noise)[1][0] / 500
-    assert gdfast.minimize(gdfast.LinearRisk(X, b + noise)).fun == pytest.approx(best, rel=1e-6)
+    first, second, intercept = gdfast.minimize(gdfast.LinearRisk(X, b + noise)).x
+    # In these terms the huge coefficients cancel before anything is rounded.
+    misses = exact @ [first + second, second * gap, intercept] - b - noise
+    assert np.mean(misses**2) == pytest.approx(best, rel=1e-6)
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])

@@ -115,7 +115,8 @@ def test_a_problem_too_large_raises_memory_error():
     used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
     resource.setrlimit(resource.RLIMIT_AS, (used + 700_000_000, -1))
     try:
-        gdfast.minimize(gdfast.LinearRisk(wide, [0, 1], "logistic", l2=1.0), method="newton")
+        large = gdfast.LinearRisk(wide, [0, 1], "logistic", l2=1.0)
+        gdfast.minimize(large, method="newton", history=True)
     except MemoryError:
         print(gdfast.minimize(risk).status)
     """
@@ -192,3 +193,15 @@ def test_results_and_risks_pickle():
     np.testing.assert_array_equal(again.history.x, result.history.x)
     np.testing.assert_array_equal(again.predict(X), result.predict(X))
     assert pickle.loads(pickle.dumps(risk)).value(result.x) == risk.value(result.x)
+
+
+def test_a_risk_sees_later_changes():
+    X, y = data(50, 3)
+    matrix, theta = LAYOUTS["csr"](X), np.ones(4)
+    risk = gdfast.LinearRisk(matrix, y)
+    before = risk.value(theta)
+    risk.l2 = np.array(2.0)
+    assert risk.value(theta) == pytest.approx(before + 6)
+    matrix.indices[0] = 10**9
+    with pytest.raises(ValueError, match="out of range"):
+        risk.value(theta)

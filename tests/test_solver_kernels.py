@@ -65,7 +65,7 @@ def test_location_solves_its_equation():
 
 
 @pytest.mark.parametrize("layout", ["C", "F"])
-@pytest.mark.parametrize("shape", [(700, 331), (21, 203)], ids=["single", "by-rows"])
+@pytest.mark.parametrize("shape", [(700, 331), (21, 203), *((N, d) for d in range(1, 7))], ids=str)
 def test_ridge_through_each_gram_matrix(shape, layout):
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal(shape), rng.standard_normal(shape[0])

@@ -1,8 +1,7 @@
 // The weighted Gram matrix of dense rows. Rows are centred, scaled by the root of their weight and
 // packed as type P into strips one register wide; each pair of strips then gives a tile of the
 // result. Only the sums over kGramRows rows are made in P.
-#include "kernels/products.hpp"
-#include "kernels/simd.hpp"
+#include "kernels/narrow_gram.hpp"
 
 namespace gdfast {
 namespace {
@@ -180,6 +179,8 @@ void accumulate_as(const Matrix& X, const GramOperands& o) {
 }
 
 void accumulate_gram(const Matrix& X, const GramOperands& o) {
+  const bool narrow = X.cols > 0 && X.cols <= kNarrowColumns && (!X.by_rows || X.stride == X.cols);
+  if (narrow && !o.extra && !o.row_centre) return accumulate_narrow_gram(X, o);
   o.single ? accumulate_as<float>(X, o) : accumulate_as<double>(X, o);
 }
 

@@ -92,13 +92,16 @@ GDFAST_INLINE void combine_tile(const Source& X, Index begin, Index end, Index p
     for (int v = 0; v < V - 1; ++v) body(v, place + v * kWidth, Whole{});
     body(V - 1, place + (V - 1) * kWidth, last);
   };
-  Batch sums[K][V], centres[V];
+  // A narrow tile deals rows to several sums, so that the additions overlap. Columns keep one
+  // order, or a prediction's bits would depend on its row's place.
+  constexpr int kWays = Source::kByRows && K * V < 4 ? 4 / (K * V) : 1;
+  Batch sums[kWays][K][V], centres[V];
   each([&](int v, Index j, auto lanes) GDFAST_INLINE_LAMBDA {
     centres[v] = X.centres(j, lanes);
     GDFAST_UNROLL
-    for (int k = 0; k < K; ++k) sums[k][v] = 0.0;
+    for (int s = 0; s < kWays * K; ++s) sums[s / K][s % K][v] = 0.0;
   });
-  for (Index line = begin; line < end; ++line) {
+  const auto add_line = [&](int way, Index line) GDFAST_INLINE_LAMBDA {
     Batch x[V];
     each([&](int v, Index j, auto lanes) GDFAST_INLINE_LAMBDA {
       const auto* address = X.values + line * X.stride + j;
@@ -109,14 +112,22 @@ GDFAST_INLINE void combine_tile(const Source& X, Index begin, Index end, Index p
     for (int k = 0; k < K; ++k) {
       const Batch factor(in[k * in_stride + line]);
       GDFAST_UNROLL
-      for (int v = 0; v < V; ++v) sums[k][v] = xsimd::fma(factor, x[v], sums[k][v]);
+      for (int v = 0; v < V; ++v) sums[way][k][v] = xsimd::fma(factor, x[v], sums[way][k][v]);
     }
+  };
+  Index line = begin;
+  for (; kWays > 1 && line + kWays <= end; line += kWays) {
+    GDFAST_UNROLL
+    for (int way = 0; way < kWays; ++way) add_line(way, line + way);
   }
+  for (; line < end; ++line) add_line(0, line);
   each([&](int v, Index j, auto lanes) GDFAST_INLINE_LAMBDA {
     GDFAST_UNROLL
     for (int k = 0; k < K; ++k) {
+      GDFAST_UNROLL
+      for (int way = 1; way < kWays; ++way) sums[0][k][v] += sums[way][k][v];
       double* target = out + k * out_stride + j;
-      lanes.store(target, lanes.load(target) + sums[k][v]);
+      lanes.store(target, lanes.load(target) + sums[0][k][v]);
     }
   });
 }

@@ -71,8 +71,9 @@ def _numbers_from_objects(name: str, array: NDArray[Any]) -> Floats:
 
 def _frame_values(frame: Any) -> Any:
     """Convert a pandas frame of mixed numeric types without going through Python objects."""
-    kinds = {getattr(dtype, "kind", "O") for dtype in set(frame.dtypes)}
-    uniform = all(dtype == np.float32 for dtype in frame.dtypes)
+    dtypes = set(frame.dtypes)
+    kinds = {getattr(dtype, "kind", "O") for dtype in dtypes}
+    uniform = all(dtype == np.float32 for dtype in dtypes)
     if kinds <= set("biuf") and not uniform:
         return frame.to_numpy(dtype=np.float64, na_value=np.nan)
     return frame
@@ -94,7 +95,9 @@ def as_numbers(name: str, values: Any) -> NDArray[Any]:
 
 def as_finite(name: str, values: Any) -> Floats:
     """Return aligned, C-ordered float64 values, all finite."""
-    array: Floats = np.require(as_numbers(name, values), np.float64, ["C", "A"])
+    array: Floats = values
+    if not (type(values) is np.ndarray and values.dtype == np.float64 and values.flags.carray):
+        array = np.require(as_numbers(name, values), np.float64, ["C", "A"])
     finite = np.isfinite(array)
     if not finite.all():
         refuse_where(name, array, ~finite, "every value must be finite, and none missing")

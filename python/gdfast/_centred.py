@@ -14,6 +14,8 @@ from gdfast._runtime import interruptibly
 # Tiles of products stay in cache. Sparse rows jump about in the table, so they get a strip of it.
 _TILE_SIZE = 1 << 17
 _SPARSE_ROWS, _SPARSE_COLUMNS = 8192, 32
+# A triangular table is multiplied in strips, which leave out most of its zeros.
+_DENSE_COLUMNS = 192
 
 
 def _gram_about_bulk(X: Matrix, weight: Floats | None) -> tuple[Floats, Floats]:
@@ -94,6 +96,7 @@ class CentredRows:
     def tiles(self, table: Floats) -> Iterator[tuple[slice, slice, Floats]]:
         """Yield rows of X, rows of the table, and that part of table X'. X is dense or CSR."""
         table, shift = np.ascontiguousarray(table), -np.einsum("ij,j->i", table, self.mean)
+        triangular = not np.triu(table, 1).any()
         height = _SPARSE_ROWS if self.rows.sparse else max(_TILE_SIZE // len(table), 1024)
         for rows in (slice(i, i + height) for i in range(0, self.rows.n_samples, height)):
             if self.rows.sparse:
@@ -102,9 +105,12 @@ class CentredRows:
                     some = slice(j, j + _SPARSE_COLUMNS)
                     yield rows, some, _core.scores(X, table[some], shift[some])
             else:
-                tile = table @ self.X[rows].T
-                tile += shift[:, np.newaxis]
-                yield rows, slice(None), tile
+                for j in range(0, len(table), _DENSE_COLUMNS):
+                    some = slice(j, j + _DENSE_COLUMNS)
+                    used = slice(some.stop if triangular else None)
+                    tile = table[some, used] @ self.X[rows, used].T
+                    tile += shift[some, np.newaxis]
+                    yield rows, some, tile
 
     def singular_values(self) -> Floats:
         """Return them in falling order, each to about 1e-8 of the largest."""

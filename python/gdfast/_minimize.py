@@ -7,6 +7,7 @@ from typing import Any, Literal
 from gdfast._function import function_problem
 from gdfast._methods.base import Method
 from gdfast._methods.choice import choose_method
+from gdfast._narrow import narrowest
 from gdfast._observers import observing
 from gdfast._problem import Options, Problem, RiskProblem
 from gdfast._result import ConvergenceWarning, Result
@@ -16,6 +17,7 @@ from gdfast._runtime import thread_limit
 
 def solve(problem: Problem, method: Method | str | None, options: Options) -> Result:
     """Run a method, and leave it to the caller to report a failure."""
+    problem = narrowest(problem, options)
     chosen = choose_method(method, problem)
     return problem.result(chosen._solve(problem, options), chosen._name(), bool(options.history))
 

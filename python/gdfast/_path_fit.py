@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdfast import _core
-from gdfast._arrays import Floats, as_matrix
-from gdfast._losses import RobustLoss
+from gdfast._arrays import Floats, as_matrix, core_view
+from gdfast._losses import RobustLoss, Squared
 from gdfast._methods.choice import choose_method
 from gdfast._methods.coordinate import MAX_ITER
 from gdfast._methods.dual import DualAscent
@@ -91,6 +91,31 @@ def fold_weights(rows: MemoryRows, part: Any, name: str) -> Floats:
     return weights
 
 
+def path_scores(X: Any, tables: Floats) -> Floats:
+    """Return X w + b for tables of (models, outputs, width), as (models, outputs, rows)."""
+    n_features = X.shape[1]
+    flat = tables.reshape(-1, tables.shape[-1])
+    intercept = flat[:, -1] if flat.shape[1] > n_features else np.zeros(len(flat))
+    coef = np.ascontiguousarray(flat[:, :n_features])
+    return _core.scores(core_view(X), coef, intercept.copy()).reshape(*tables.shape[:2], -1)
+
+
+def _summed_losses(risk: Risk, rows: MemoryRows, x: Floats) -> Floats:
+    assert rows.weight is not None
+    if (
+        not isinstance(risk.loss, Squared)
+        or rows.n_outputs > 1
+        or rows.X.size < len(x) * rows.n_samples // 4
+    ):
+        objective = risk._objective()
+        values = np.array([objective.evaluate(theta, False)[0] for theta in x])
+        return np.asarray(rows.weight.sum() * values)
+    # One product serves all the fits, which pays unless its result dwarfs X.
+    misses = path_scores(rows.X, x[:, np.newaxis])[:, 0]
+    misses -= rows.y if rows.offset is None else rows.y - rows.offset
+    return np.asarray(np.einsum("ki,ki,i->k", misses, misses, rows.weight))
+
+
 def _mean_losses(risk: Risk, rows: MemoryRows, weights: Floats, x: Floats) -> Floats:
     """Return the weighted mean loss of each row of x."""
     used = risk._table(np.abs(x).max(axis=0))[:, : risk.n_features].max(axis=0) > 0
@@ -111,8 +136,7 @@ def _mean_losses(risk: Risk, rows: MemoryRows, weights: Floats, x: Floats) -> Fl
             weight=weights[block],
             offset=None if rows.offset is None else rows.offset.take(block, axis=1),
         )
-        loss = risk._replace(rows=part, l1=0.0, l2=0.0)._objective()
-        totals += weights[block].sum() * np.array([loss.evaluate(theta, False)[0] for theta in x])
+        totals += _summed_losses(risk._replace(rows=part, l1=0.0, l2=0.0), part, x)
     return totals / float(weights.sum())
 
 

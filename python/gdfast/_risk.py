@@ -1,6 +1,7 @@
 """Empirical risks: the mean loss of a constant or of a linear model."""
 
 from functools import cached_property
+from operator import is_
 from typing import Any, Self, cast
 
 import numpy as np
@@ -98,7 +99,7 @@ class Risk:
 
     def value(self, theta: ArrayLike) -> float:
         """Return the risk at the parameters `theta`."""
-        return self._objective().evaluate(self._parameters("theta", theta), False)[0]
+        return self._evaluate(self._parameters("theta", theta), False)[0]
 
     __call__ = value
 
@@ -109,7 +110,7 @@ class Risk:
     def value_and_gradient(self, theta: ArrayLike) -> tuple[float, Any]:
         """Return the risk and its gradient, from one pass over the data."""
         x = self._parameters("theta", theta)
-        value, gradient = self._objective().evaluate(x, True)
+        value, gradient = self._evaluate(x, True)
         if self._has_l1:
             gradient += self._penalty(self.l1, 0.5) * np.sign(x)
         return value, gradient.reshape(np.shape(theta)) if np.ndim(theta) else float(gradient[0])
@@ -134,7 +135,7 @@ class Risk:
 
     @property
     def _has_l1(self) -> bool:
-        return bool(self.l1.any())
+        return bool(self.l1.any() if self.l1.ndim else self.l1)
 
     @cached_property
     def _traits(self) -> _core.LossTraits:
@@ -154,8 +155,29 @@ class Risk:
         variances = plain._objective(self.loss._kernel()).column_variances()
         return np.where(variances > 0, variances, 1.0)
 
+    @cached_property
+    def _idle(self) -> list[tuple[tuple[Any, ...], _core.Risk]]:
+        """The core's forms that no thread is using, each with the settings that it was made for."""
+        return []
+
+    def _evaluate(self, x: Floats, with_gradient: bool) -> tuple[float, Floats]:
+        """Make a pass. On small or very wide data, making the core's form would take longer."""
+        settings = self.loss, self.l2, self.l1, self.fit_intercept, self.standardize
+        try:
+            made_for, objective = self._idle.pop()
+        except IndexError:
+            made_for, objective = settings, self._objective()
+        else:
+            if not (all(map(is_, settings, made_for)) and self._rows.is_intact()):
+                objective = self._objective()
+        answer = objective.evaluate(x, with_gradient)
+        self._idle.append((settings, objective))
+        return answer
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_traits"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_traits", "_idle")
+        }
 
     def _replace(self, **changes: Any) -> Self:
         """Return a risk like this one, with other arguments of `Risk.__init__`."""

@@ -40,6 +40,10 @@ class Rows(ABC):
     def source(self) -> _core.RowSource:
         """Return a handle for one thread to make passes with."""
 
+    def is_intact(self) -> bool:
+        """Return whether an earlier `source` is still safe to use."""
+        return True
+
     @abstractmethod
     def some_targets(self) -> "MemoryRows":
         """Return the rows or, if they are elsewhere, a sample of their targets and offsets."""
@@ -107,6 +111,32 @@ class MemoryRows(Rows):
             return self
         self.source()  # checks the indices, which SciPy would follow blindly
         return replace(self, X=self.X.tocsr())
+
+    def is_intact(self) -> bool:
+        return not self.sparse or _core.is_canonical(core_view(self.X))
+
+    @property
+    def mostly_empty(self) -> bool:
+        # Below some 4,000 columns, sweeping all of them is quicker than picking some.
+        return self.sparse and self.n_features >= 4096 + self.X.nnz
+
+    def narrowed(self, spare: int = 0) -> tuple[Self, Any]:
+        """Return sparse rows without their empty columns, if most are, and the places of the rest.
+
+        `spare` empty columns are appended. Any other rows come back as they are, with a slice.
+        """
+        if not self.mostly_empty:
+            return self, slice(None)
+        self.source()  # checks the indices
+        X = self.by_rows().X
+        indices, order = X.indices[: X.nnz], np.arange(X.nnz, dtype=X.indices.dtype)
+        slot = np.empty(self.n_features, indices.dtype)
+        slot[indices] = order
+        places = np.sort(indices[slot[indices] == order])
+        slot[places] = order[: len(places)]
+        narrow = type(X)((self.n_samples, len(places) + spare))
+        narrow.data, narrow.indices, narrow.indptr = X.data[: X.nnz], slot[indices], X.indptr
+        return replace(self, X=narrow), places
 
     def some_targets(self) -> Self:
         return self

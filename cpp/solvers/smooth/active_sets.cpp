@@ -9,12 +9,15 @@ bool leap_by_active_sets(Risk& risk, const Point& from, Point& to) {
   // On separable classes, leaps that succeed mostly take two to five steps.
   constexpr int kMostSteps = 10;
   to = from;
+  double highest = 0;
   for (int steps = 0;; ++steps) {
     const Request request = metric_request(to.x, Gram::pooled);
     const Sums& sums = risk.sum(request);
     to.value = risk.penalise(sums, to.x, to.gradient);
     if (to.value < from.value * (1 - 1e-12)) return true;
-    if (steps == kMostSteps || !std::isfinite(to.value)) return false;
+    // After the first overshoot they come down, or else they wander.
+    if (steps == 1) highest = to.value;
+    if (steps == kMostSteps || (steps > 1 && !(to.value < highest))) return false;
     cholesky_metric(risk, request, sums, true)->apply(to.gradient);
     add_scaled(to.x, -1, to.gradient);
   }

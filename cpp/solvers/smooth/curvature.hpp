@@ -14,6 +14,7 @@ class Curvature {
 
   const Plan& plan() const { return plan_; }
   Model model() const { return plan_.stages[stage_].model; }
+  double cost() const { return plan_.stages[stage_].cost; }
   const Metric& metric() const { return *metric_; }
   // Whether the model is a Hessian of the loss, and not only a preconditioner.
   bool is_hessian() const { return model() == Model::sampled || model() == Model::exact; }

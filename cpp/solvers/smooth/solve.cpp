@@ -257,7 +257,7 @@ class Solver {
 
   bool leap() {
     blocked_ = false;
-    if (failed_leaps_ >= 3) return false;
+    if (failed_leaps_ >= (curvature_.cost() < 30 ? 3 : 1)) return false;
     if (!leap_by_active_sets(risk_, point_, trial_)) return ++failed_leaps_, false;
     std::swap(point_, trial_);
     memory_.clear();

@@ -22,6 +22,8 @@ _LOSSES = (
 )
 # Under these widths, methods that factorise a matrix of the features are quicker.
 _SPARSE_WIDTH, _DENSE_WIDTH = 300, 1000
+# Beyond this, the coefficients and the gradient of a pass do not fit in a 1 MB cache.
+_CACHED_WIDTH = 65_536
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,16 @@ class DualAscent(Method):
         assert rows is not None
         if not problem.traits.smooth:
             return rows.n_features > (_SPARSE_WIDTH if rows.sparse else _DENSE_WIDTH)
-        # Newton's method wins on taller data than this, and from a given start.
-        tallness = 1 if problem.traits.quadratic else 20
-        wide = rows.n_features > max(_SPARSE_WIDTH, rows.n_samples / tallness)
-        return rows.sparse and wide and problem.x0 is None
+        if not rows.sparse or rows.n_features <= _SPARSE_WIDTH or problem.x0 is not None:
+            return False
+        # Newton's method wins on taller data. A dual step has a cost of its own, which only long
+        # rows make up for; the figures are from text and one-hot data at C from 0.1 to 10.
+        row_length = rows.X.nnz / rows.n_samples
+        tallness = min(20, row_length / (5 if rows.n_outputs > 1 else 16))
+        if rows.n_features > _CACHED_WIDTH:
+            tallness = 20
+        limit = 1 if problem.traits.quadratic else tallness
+        return bool(rows.n_samples < limit * rows.n_features)
 
     def _solve(self, problem: Problem, options: Options) -> _core.Outcome:
         assert isinstance(problem, RiskProblem)

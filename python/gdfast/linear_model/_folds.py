@@ -13,8 +13,8 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from gdfast import _core, _remote
-from gdfast._arrays import Floats, core_view, is_sparse
+from gdfast import _remote
+from gdfast._arrays import is_sparse
 from gdfast._path_fit import Indices, PathFit, fold_weights
 from gdfast._rows import MemoryRows
 from gdfast.linear_model._base import LinearEstimator
@@ -93,12 +93,3 @@ def take_metadata(metadata: Metadata, indices: Indices, n_samples: int) -> Metad
 def training_rows(rows: MemoryRows, train: Indices) -> MemoryRows:
     """Return the rows with no weight on those outside `train`, so that X is not copied."""
     return replace(rows, weight=fold_weights(rows, train, "training"))
-
-
-def path_scores(X: Any, tables: Floats) -> Floats:
-    """Return X w + b for tables of (models, outputs, width), as (models, outputs, rows)."""
-    n_features = X.shape[1]
-    flat = tables.reshape(-1, tables.shape[-1])
-    intercept = flat[:, -1] if flat.shape[1] > n_features else np.zeros(len(flat))
-    coef = np.ascontiguousarray(flat[:, :n_features])
-    return _core.scores(core_view(X), coef, intercept.copy()).reshape(*tables.shape[:2], -1)

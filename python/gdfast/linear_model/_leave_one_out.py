@@ -78,11 +78,12 @@ def _through_columns(data: CentredRows, alphas: Floats) -> tuple[Floats, _Coeffi
     coef = np.empty((len(alphas), *moments.shape))
     leverage = np.full((len(alphas), len(data.weight)), data.intercept_leverage)
     cost = data.X.size * len(gram) * (_SPARSE_COST if data.rows.sparse else 1)
+    weigh = _weighted_sums if data.rows.sparse else np.matmul  # as the tiles were made
     for some, basis, shrink in _inverses(gram, alphas, cost):
         coef[some] = _solutions(moments, basis, shrink)
         for rows, part, tile in data.tiles(basis.T):
             tile *= tile
-            leverage[some, rows] += _weighted_sums(shrink[:, part], tile)
+            leverage[some, rows] += weigh(shrink[:, part], tile)
     residuals = data.times(coef.reshape(-1, len(gram))).reshape(len(alphas), *data.y.shape)
     residuals -= data.y
     leverage *= data.weight

@@ -10,7 +10,7 @@ from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import UNUSED
 
 from gdfast._arrays import Floats, as_matrix, as_weights
-from gdfast._path_fit import fit_path
+from gdfast._path_fit import fit_path, path_scores
 from gdfast._row_jobs import total_weight
 from gdfast._rows import MemoryRows
 from gdfast.linear_model._data import (
@@ -23,7 +23,6 @@ from gdfast.linear_model._data import (
 from gdfast.linear_model._folds import (
     CrossValidated,
     Metadata,
-    path_scores,
     take_metadata,
     training_rows,
 )

@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer
 from gdfast._arrays import Floats, as_matrix, as_weights
 from gdfast._checks import check_non_negative, check_positive
 from gdfast._losses import Squared
-from gdfast._path_fit import Indices, fit_path, fold_weights
+from gdfast._path_fit import Indices, fit_path, fold_weights, path_scores
 from gdfast._risk import Risk
 from gdfast._row_jobs import total_weight
 from gdfast._rows import MemoryRows
@@ -21,7 +21,6 @@ from gdfast.linear_model._folds import (
     CrossValidated,
     Fold,
     Metadata,
-    path_scores,
     take_metadata,
     training_rows,
 )

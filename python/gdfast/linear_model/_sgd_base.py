@@ -38,7 +38,7 @@ from gdfast.linear_model._parameters import (
     one_of,
     optional,
 )
-from gdfast.linear_model._sgd_progress import Progress, narrowed
+from gdfast.linear_model._sgd_progress import Progress
 from gdfast.linear_model._sgd_runs import Chunk, Run, ScheduledRun, StreamRun, Task
 
 REGRESSION_LOSSES = (
@@ -251,7 +251,7 @@ class BaseSGD(SparsifyMixin, LinearEstimator):
             if automatic:
                 rows = replace(rows, weight=mask if rows.weight is None else mask * rows.weight)
         elif not self.average and (automatic or not has_l1):
-            rows, places = narrowed(rows, spare=not automatic)
+            rows, places = rows.narrowed(spare=not automatic)
         if not self.average:
             progress.total, progress.averaged = EMPTY, np.zeros(len(progress.coef))
         elif not progress.total.size:

@@ -1,13 +1,11 @@
-"""What the SGD classes keep between calls, and the columns that a call works on."""
+"""What the SGD classes keep between calls."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 
 from gdfast._arrays import EMPTY, Floats
-from gdfast._rows import MemoryRows
 
 
 @dataclass
@@ -46,23 +44,3 @@ class Progress:
             return self.coef, self.intercept
         mean = self.total / self.averaged[:, np.newaxis]
         return np.ascontiguousarray(mean[:, :-1]), mean[:, -1].copy()
-
-
-def narrowed(rows: MemoryRows, spare: int = 0) -> tuple[MemoryRows, Any]:
-    """Return a small chunk of wide CSR rows without its empty columns, and the places of the rest.
-
-    `spare` empty columns are appended. Any other rows come back as they are, with a whole slice.
-    """
-    X = rows.X
-    # Below some 4,000 columns, sweeping all of them is quicker than picking some.
-    if not rows.sparse or rows.n_features < 4096 + X.nnz:
-        return rows, slice(None)
-    indices, order = X.indices[: X.nnz], np.arange(X.nnz, dtype=X.indices.dtype)
-    slot = np.empty(rows.n_features, indices.dtype)
-    slot[indices] = order
-    places = np.sort(indices[slot[indices] == order])
-    slot[places] = order[: len(places)]
-    shape = rows.n_samples, len(places) + spare
-    return replace(
-        rows, X=scipy.sparse.csr_array((X.data[: X.nnz], slot[indices], X.indptr), shape)
-    ), places

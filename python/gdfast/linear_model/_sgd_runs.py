@@ -157,7 +157,9 @@ class Chunk:
         self.weight, self.n_rows = progress.weight + own_weight, progress.n_rows + rows.n_samples
         plain = Risk(rows, Squared(), fit_intercept=fit_intercept)
         mean, variance = _core.stochastic.column_moments(plain._objective())
-        old = progress.columns[:, places] if progress.columns.size else np.zeros((3, len(mean)))
+        old = np.zeros((3, len(mean)))
+        for line, kept in zip(old, progress.columns, strict=False):
+            line[:] = kept[places]
         if (old[2] < progress.weight).any():  # columns that some calls left out were zero there
             old = _pooled(old, 0.0, 0.0, np.full(len(mean), progress.weight))
         self.old = old
@@ -180,7 +182,8 @@ class Chunk:
         progress = self.progress
         if not progress.columns.size:
             progress.columns = np.zeros((3, progress.coef.shape[1]))
-        progress.columns[:, self.places] = self.columns
+        for kept, line in zip(progress.columns, self.columns, strict=True):
+            kept[self.places] = line
         progress.weight, progress.n_rows = self.weight, self.n_rows
 
 
