@@ -47,6 +47,7 @@ void bind_coordinate(py::module_ module) {
   module.def("solve", solve_once, ReleaseGil());
   module.def("dual_ascent", checked_dual_ascent, ReleaseGil());
   module.attr("MAX_GRAM") = kMaxGram;
+  module.attr("DUAL_WIDTHS") = py::make_tuple(kDualSparseWidth, kDualDenseWidth);
 }
 
 }  // namespace gdfast

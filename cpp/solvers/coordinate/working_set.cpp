@@ -48,7 +48,7 @@ WorkingSetSolver::WorkingSetSolver(const Risk& risk, Index solves, bool secant)
   // Finding the working set takes some passes, which a cheap Gram matrix of everything saves.
   // Beyond the cache, sweeps over dense columns take twice as long.
   const double slowness = !X.sparse() && X.stored() > 4'000'000 ? 2 : 1;
-  const double passes = slowness * (risk_.loss.traits.quadratic ? 8 + 0.5 * solves : 4);
+  const double passes = slowness * (risk_.loss.traits.quadratic ? 6.5 + 2 * solves : 4);
   const bool cheap = cost_of_gram(first_indices(X.cols)).first <= passes;
   if (cheap) sweeps_needed_ = std::max(sweeps_needed_, passes);
   Index pinned = 0;

@@ -22,7 +22,8 @@ bool suits_dual_ascent(const KinkedRisk& kinked) {
   const Risk& risk = kinked.risk;
   const Matrix& X = kinked.data.X;
   const std::string_view loss = risk.loss.name;
-  return X.by_rows && X.cols > (X.sparse() ? 300 : 1000) && !risk.proximal.active() &&
+  return X.by_rows && X.cols > (X.sparse() ? kDualSparseWidth : kDualDenseWidth) &&
+         !risk.proximal.active() &&
          std::count(risk.l2.begin(), risk.l2.begin() + X.cols, 0.0) == 0 &&
          (loss == "hinge" || loss == "absolute" || loss == "quantile");
 }

@@ -9,5 +9,6 @@ target_sources(_core PRIVATE
   metric.cpp
   plan.cpp
   row_space.cpp
+  row_space_fit.cpp
   smooth_judge.cpp
   solve.cpp)

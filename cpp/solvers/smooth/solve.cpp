@@ -4,7 +4,7 @@
 
 #include "kernels/vectors.hpp"
 #include "objectives/centring.hpp"
-#include "objectives/kernel_space.hpp"
+
 #include "solvers/judge.hpp"
 #include "solvers/line_search.hpp"
 #include "solvers/secant_memory.hpp"
@@ -13,14 +13,12 @@
 #include "solvers/smooth/curvature.hpp"
 #include "solvers/smooth/flat_directions.hpp"
 #include "solvers/smooth/gap_bound.hpp"
-#include "solvers/smooth/row_space.hpp"
+#include "solvers/smooth/row_space_fit.hpp"
 
 namespace gdfast {
 namespace {
 
 constexpr Index kInnerIterations = 10'000;
-// The share of the value, and so about that of the coefficients, that a KernelSpace may cost.
-constexpr double kKernelLoss = 1e-11;
 // Of a least-squares problem's unit diagonal and of its first value, what must be left for one step
 // to give 13 digits.
 constexpr double kLeastShare = 1e-2;
@@ -292,48 +290,12 @@ class Solver {
 
   Verdict solve_in_row_space() {
     if (!run_.may_continue()) return {};
-    std::optional<SmoothFit> fit = solve_by_kernel();
-    if (!fit) {
-      risk_.rows().check_finite();
-      fit = solve_in(RowSpace(risk_), Strategy::cholesky);
-    }
-    restoring_error_ = 2 * std::abs(trial_.value - fit->point.value) + 4 * kEpsilon * trial_.value;
-    std::swap(point_, trial_);
+    SmoothFit fit = fit_in_row_space(risk_, point_.x, run_.settings.tol, to_rounding_);
+    point_ = std::move(fit.point);
+    restoring_error_ = fit.floor;
     bound_.moved();
     run_.advance(point_.x, point_.value);
-    fit->verdict.certified = false;
-    return fit->verdict;
-  }
-
-  std::optional<SmoothFit> solve_by_kernel() {
-    if (!KernelSpace::serves(risk_)) return std::nullopt;
-    const KernelSpace space(risk_);
-    if (!space.finite()) return std::nullopt;
-    const SmoothFit fit = solve_in(space, Strategy::automatic);
-    if (fit.verdict.status != Status::converged) return std::nullopt;
-    const double share =
-        to_rounding_ ? kKernelLoss : std::max(kKernelLoss, 1e-3 * run_.settings.tol);
-    const double lost = risk_.l2[0] > 0 ? std::abs(trial_.value - fit.point.value) : trial_.value;
-    return lost <= share * fit.scale + fit.floor ? std::optional(fit) : std::nullopt;
-  }
-
-  // Returns the fit in that space, and leaves its restored point as the trial.
-  template <class Space>
-  SmoothFit solve_in(const Space& space, Strategy strategy) {
-    Risk reduced = space.reduced();
-    // From zero every row of a piecewise quadratic loss has curvature. From elsewhere, the rows
-    // that lack it would be won back a few at a time.
-    const bool afresh = traits_.convex && !traits_.may_lack_minimum;
-    Vector x = afresh ? Vector(reduced.size()) : space.reduce(point_.x);
-    reduced.centre_columns();
-    reduced.from_user(x);
-    const SmoothFit fit = fit_smooth(reduced, std::move(x), run_.settings.tol, {strategy});
-    x = fit.point.x;
-
-    reduced.to_user(x);
-    trial_.x = space.restore(x);
-    evaluate(trial_, {.x = trial_.x});
-    return fit;
+    return fit.verdict;
   }
 
   // A quadratic is its own model, so the pass after Newton's step would only refine the step. That

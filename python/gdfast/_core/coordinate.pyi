@@ -2,6 +2,7 @@ from gdfast._arrays import Floats
 from gdfast._core import Outcome, Risk, Settings
 
 MAX_GRAM: float
+DUAL_WIDTHS: tuple[int, int]
 
 class WorkingSetSolver:
     def __init__(self, risk: Risk, solves: int, /) -> None: ...

@@ -20,8 +20,7 @@ _LOSSES = (
     "huber",
     "poisson",
 )
-# Under these widths, methods that factorise a matrix of the features are quicker.
-_SPARSE_WIDTH, _DENSE_WIDTH = 300, 1000
+_SPARSE_WIDTH, _DENSE_WIDTH = _core.coordinate.DUAL_WIDTHS
 # Beyond this, the coefficients and the gradient of a pass do not fit in a 1 MB cache.
 _CACHED_WIDTH = 65_536
 
