@@ -5,6 +5,7 @@
 
 #include "runtime/interrupt.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/resize.hpp"
 
 namespace gdfast {
 namespace {
@@ -101,7 +102,7 @@ class Search {
 
   void sort() {
     Vector &y = targets_.values, &weights = targets_.weights;
-    cumulative_.resize(y.size() + 1);
+    resize_interruptibly(cumulative_, std::ssize(y) + 1);
     if (weights.empty()) {
       sort_in_parts(std::span(y));
       std::iota(cumulative_.begin(), cumulative_.end(), 0.0);
@@ -122,7 +123,11 @@ class Search {
     if (items.size() < 1 << 16) return std::sort(items.begin(), items.end());
     poll_interrupt();
     const std::size_t half = items.size() / 2;
-    std::nth_element(items.begin(), items.begin() + half, items.end());
+    std::size_t comparisons = 0;
+    std::nth_element(items.begin(), items.begin() + half, items.end(), [&](const T& a, const T& b) {
+      if (++comparisons % (1 << 22) == 0) poll_interrupt();
+      return a < b;
+    });
     parallel_for(2, [&](Index k) { sort_in_parts(k ? items.subspan(half) : items.first(half)); });
   }
 

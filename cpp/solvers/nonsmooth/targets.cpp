@@ -5,14 +5,15 @@
 #include "kernels/row_losses.hpp"
 #include "kernels/vectors.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/resize.hpp"
 #include "solvers/nonsmooth/quantile.hpp"
 
 namespace gdfast {
 
 void Targets::assign(Index count, const double* y, Index stride, const double* weight,
                      Index weight_stride) {
-  values.resize(count);
-  weights.resize(weight ? count : 0);
+  resize_interruptibly(values, count);
+  resize_interruptibly(weights, weight ? count : 0);
   Index kept = 0;
   for (Index i = 0; i < count; ++i) {
     const double value = values[kept] = y[i * stride];
@@ -31,7 +32,7 @@ double Targets::mean() const {
 double Targets::quantile(double level) { return select_quantile(values, weights, level); }
 
 double Targets::robust_scale(double median) {
-  distances_.resize(size());
+  resize_interruptibly(distances_, size());
   for (Index i = 0; i < size(); ++i) distances_[i] = std::abs(values[i] - median);
   distance_weights_ = weights;
   const double scale = select_quantile(distances_, distance_weights_, 0.5) / kNormalQuartile;

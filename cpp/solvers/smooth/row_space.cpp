@@ -4,6 +4,7 @@
 #include "objectives/kernel_space.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/lapack.hpp"
+#include "runtime/resize.hpp"
 
 namespace gdfast {
 namespace {
@@ -51,12 +52,7 @@ RowSpace::RowSpace(const Risk& risk)
   for (Index i = 0; i < std::ssize(apart_); ++i) place[apart_[i]] = -1 - i;
   const auto values = std::make_shared<std::pair<Vector, Dataset>>(Vector(n * width), data_);
   Vector& reduced = values->first;
-  // A row at a time, since touching a gigabyte of fresh memory would keep Ctrl-C waiting.
-  reflectors_.reserve(n * m);
-  for (Index i = 1; i <= n; ++i) {
-    poll_interrupt();
-    reflectors_.resize(i * m);
-  }
+  resize_interruptibly(reflectors_, n * m);
   for_each_value(risk, [&](Index i, Index j, double x) {
     if (place[j] >= 0) {
       reflectors_[i * m + place[j]] = x / roots_[place[j]];
