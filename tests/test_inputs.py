@@ -168,3 +168,9 @@ def test_malformed_sparse_matrices_never_crash():
             except ValueError:
                 refused += 1
     assert refused > 300
+
+
+def test_a_nan_among_empty_columns_is_located():
+    hashed = sp.csr_array(([1.0, np.nan], [5, 70_000], [0, 1, 2]), shape=(2, 100_000))
+    with pytest.raises(ValueError, match="NaN at row 1, column 70000"):
+        fit(hashed, [0, 1])

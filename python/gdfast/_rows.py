@@ -127,7 +127,7 @@ class MemoryRows(Rows):
         """
         if not self.mostly_empty:
             return self, slice(None)
-        self.source()  # checks the indices
+        self.source().check_finite()  # while an error can name the user's column
         X = self.by_rows().X
         indices, order = X.indices[: X.nnz], np.arange(X.nnz, dtype=X.indices.dtype)
         slot = np.empty(self.n_features, indices.dtype)
