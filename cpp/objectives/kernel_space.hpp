@@ -10,10 +10,10 @@ namespace gdfast {
 // The loss of `risk` over other features, of which the first `penalised` have an l2 of 1.
 Risk rotated_risk(const Risk& risk, Dataset data, Index penalised);
 
-// Gives the equivalent risk with a feature for each row. Beside a QR factorisation this takes a
-// tenth of the time and no copy of X, but squares the
-// condition number. What rounding takes from the matrix, the factor's shift more than gives back,
-// so the reduced minimum is a lower bound: where the restored point attains it, nothing was lost.
+// Gives the equivalent risk with a feature for each row. Beside a QR factorisation this takes less
+// work and no copy of X, but squares the condition number. What rounding takes from the matrix, the
+// factor's shift more than gives back, so the reduced minimum is a lower bound: where the restored
+// point attains it, nothing was lost.
 class KernelSpace {
  public:
   // Whether all features have a penalty, or none.

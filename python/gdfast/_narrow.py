@@ -40,7 +40,7 @@ class NarrowProblem(RiskProblem):
 
 def narrowest(problem: Problem, options: Options) -> Problem:
     """Return the problem without its empty columns, if that pays and nothing else would see it."""
-    if not isinstance(problem, RiskProblem) or problem.rows is None or not problem.rows.sparse:
+    if not isinstance(problem, RiskProblem) or problem.rows is None:
         return problem
     watched = options.history or options.observer
     if watched or problem.bounded or problem.x0 is not None or not problem.rows.mostly_empty:

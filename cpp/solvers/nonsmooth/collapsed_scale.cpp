@@ -11,7 +11,7 @@
 namespace gdfast {
 namespace {
 
-// Fits that keep their scale mostly end within this many steps.
+// Not tuned: it gives a fit that keeps its scale a chance to end before the dearer check.
 constexpr Index kPatience = 25;
 
 bool may_collapse(const Risk& risk) {

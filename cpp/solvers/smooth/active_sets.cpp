@@ -6,7 +6,7 @@
 namespace gdfast {
 
 bool leap_by_active_sets(Risk& risk, const Point& from, Point& to) {
-  // On separable classes, leaps that succeed mostly take two to five steps.
+  // Not tuned: it only limits what a leap that fails can cost.
   constexpr int kMostSteps = 10;
   to = from;
   double highest = 0;

@@ -7,8 +7,7 @@
 namespace gdfast {
 namespace {
 
-// Single precision moves the eigenvalues of a matrix with a unit diagonal by some 1e-7, and by up
-// to 1e-5 if it has thousands of columns that are much alike.
+// A margin over the rounding of single precision, 1e-7, times the root of 4,096 columns.
 constexpr double kLeastSingleEigenvalue = 5e-5;
 
 // The softmax Hessian in each class's difference from class 0. The Gram matrix G of the pair (a, b)

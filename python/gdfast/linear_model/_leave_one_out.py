@@ -19,8 +19,8 @@ from gdfast._runtime import interruptibly
 # Takes the number of a penalty for each target, and returns their coefficients.
 _Coefficients: TypeAlias = Callable[[NDArray[np.intp]], Floats]
 
-# Measured at sizes from 100 to 2,000: an eigendecomposition takes as long as this many inverse
-# Cholesky factors, and one of those as long as size^3 times the next number of multiply-adds.
+# Estimated from operation counts: an eigendecomposition takes as long as this many inverse Cholesky
+# factors, and one of those as long as size^3 times the next number of multiply-adds.
 _EIGEN_COST, _CHOLESKY_COST = 20, 0.6
 # A multiply-add with a sparse matrix, in dense ones.
 _SPARSE_COST = 10
